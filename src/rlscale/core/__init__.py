@@ -1,0 +1,1 @@
+"""What every layer needs: compilation, argument checks and independent runs."""

@@ -1,0 +1,1 @@
+"""Problems to learn, their exact solutions, and readers for your own."""

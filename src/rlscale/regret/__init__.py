@@ -1,0 +1,1 @@
+"""Optimistic learners and their regret."""

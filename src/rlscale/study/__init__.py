@@ -1,0 +1,1 @@
+"""What the workflow and its notebooks need: settings, intervals, claims and plots."""

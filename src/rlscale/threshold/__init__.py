@@ -1,0 +1,1 @@
+"""Reward rules and the learners that they train."""
