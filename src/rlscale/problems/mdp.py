@@ -1,0 +1,189 @@
+"""Finite MDPs, checked once when they are made."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rlscale.core.arrays import BoolArray, FloatArray
+from rlscale.problems.chains import spread
+
+MAX_ENTRIES = 10**8  # of P, at 8 bytes each: 5,000 states with 4 actions
+SUM_TOLERANCE = 1e-5  # lets three times 0.333333 pass, and single precision
+
+
+def check_size(states: int, actions: int) -> None:
+    if states * actions * states > MAX_ENTRIES:
+        raise ValueError(
+            f"{states:,} states and {actions:,} actions are too many: "
+            f"states² × actions may be at most {MAX_ENTRIES:,}"
+        )
+
+
+class MDP:
+    """A finite MDP with transition probabilities P[s, a, s'] and rewards R[s, a] or R[s, a, s'].
+
+    Rewards are in any units and paid as given; with `bernoulli`, R is the chance of a reward of 1.
+    `start` is a state or a distribution, by default the first state. `available[s, a]` says which
+    actions a state offers; P and R are ignored elsewhere. `states` and `actions` are names.
+    """
+
+    def __init__(
+        self,
+        P: ArrayLike,
+        R: ArrayLike,
+        *,
+        start: Any = None,
+        available: ArrayLike | None = None,
+        bernoulli: bool = False,
+        states: Iterable[Hashable] | None = None,
+        actions: Iterable[Hashable] | None = None,
+    ) -> None:
+        P, R = _numbers("P", P), _numbers("R", R)
+        S, A = _check_shapes(P.shape, R.shape)
+        self.states = _names("states", states, S)
+        self.actions = _names("actions", actions, A)
+        self.bernoulli = bool(bernoulli)
+        self.available = self._checked_available(available)
+        self.P = self._checked_transitions(P)
+        self.R = np.broadcast_to(self._checked_rewards(R.reshape(S, A, -1)), P.shape)
+        self.mean_reward: FloatArray = (
+            np.einsum("sat,sat->sa", self.P, self.R) if R.ndim == 3 else self.R[:, :, 0].copy()
+        )
+        self.start_given = start is not None
+        self.start = self._checked_start(self.states[0] if start is None else start)
+        self.reached = spread(self.P.any(axis=1), self.start > 0)
+        for array in (self.available, self.P, self.mean_reward, self.start, self.reached):
+            array.flags.writeable = False
+
+    @property
+    def reward_range(self) -> tuple[float, float]:
+        """The least and the greatest reward that can be paid."""
+        if self.bernoulli:
+            return 0.0, 1.0
+        paid = self.R[(self.P > 0) & self.reached[:, None, None]]
+        return float(paid.min()), float(paid.max())
+
+    def reachable(self) -> "MDP":
+        """This MDP without the states that the start cannot lead to. Names are kept."""
+        if self.reached.all():
+            return self
+        kept = np.flatnonzero(self.reached)
+        block = np.ix_(kept, np.arange(len(self.actions)), kept)
+        return MDP(
+            self.P[block],
+            self.R[block] if self.R.strides[2] else self.mean_reward[kept],
+            start=self.start[kept],
+            available=self.available[kept],
+            bernoulli=self.bernoulli,
+            states=[self.states[s] for s in kept],
+            actions=self.actions,
+        )
+
+    def __repr__(self) -> str:
+        low, high = self.reward_range
+        reached = "" if self.reached.all() else f" ({self.reached.sum()} reachable)"
+        size = f"{len(self.states)} states{reached}, {len(self.actions)} actions"
+        return f"MDP({size}, rewards from {low:g} to {high:g})"
+
+    def _pair(self, s: int, a: int) -> str:
+        return f"state {self.states[s]!r}, action {self.actions[a]!r}"
+
+    def _checked_available(self, given: ArrayLike | None) -> BoolArray:
+        shape = len(self.states), len(self.actions)
+        available = np.ones(shape, bool) if given is None else _numbers("available", given) != 0
+        if available.shape != shape:
+            raise ValueError(f"available must have shape {shape}, not {available.shape}")
+        if not (offers := available.any(axis=1)).all():
+            raise ValueError(
+                f"state {self.states[offers.argmin()]!r} has no action; "
+                "if it is final, give it one that leads back to the start"
+            )
+        return available
+
+    def _checked_transitions(self, given: np.ndarray) -> FloatArray:
+        P = np.array(given, dtype=np.float64, order="C")
+        P[~self.available] = 0
+        if not P.min() >= 0:
+            s, a, to = np.unravel_index((P >= 0).argmin(), P.shape)
+            raise ValueError(
+                f"the probability that {self._pair(int(s), int(a))} leads to {self.states[to]!r} "
+                f"is {P[s, a, to]:g}, not a number from 0 to 1"
+            )
+        sums = np.where(self.available, P.sum(axis=2), 1)
+        if (wrong := np.abs(sums - 1) > SUM_TOLERANCE).any():
+            s, a = np.argwhere(wrong)[0]
+            hint = ""
+            if any(np.allclose(P.sum(axis=axis), 1) for axis in (0, 1)):
+                hint = "; the axes of P must be in the order [state, action, next state]"
+            elif sums[s, a] == 0:
+                hint = "; mark actions that a state does not offer in `available`"
+            raise ValueError(
+                f"probabilities of {self._pair(s, a)} sum to {sums[s, a]:g}, not 1{hint}"
+            )
+        P /= sums[:, :, None]
+        return P
+
+    def _checked_rewards(self, given: np.ndarray) -> FloatArray:
+        R = np.array(given, dtype=np.float64, order="C")
+        R[~self.available] = 0
+        right = (R >= 0) & (R <= 1) if self.bernoulli else np.isfinite(R)
+        if not right.all():
+            s, a, to = np.unravel_index(right.argmin(), R.shape)
+            wanted = "a chance from 0 to 1" if self.bernoulli else "a finite number"
+            raise ValueError(
+                f"the reward of {self._pair(int(s), int(a))} is {R[s, a, to]:g}, not {wanted}"
+            )
+        return R
+
+    def _checked_start(self, start: Any) -> FloatArray:
+        S = len(self.states)
+        if isinstance(start, Hashable) and start in self.states:
+            return 1.0 * (np.arange(S) == self.states.index(start))
+        if np.ndim(start) == 0:
+            numbered = any(isinstance(name, Integral) for name in self.states)
+            if isinstance(start, Integral) and not numbered and 0 <= int(start) < S:
+                return 1.0 * (np.arange(S) == start)
+            raise ValueError(f"start must be a state, such as {self.states[0]!r}, not {start!r}")
+        chances = _numbers("start", start).astype(np.float64)
+        if chances.shape != (S,) or chances.min() < 0 or not abs(chances.sum() - 1) < SUM_TOLERANCE:
+            raise ValueError(f"start must be a state, or {S} probabilities that sum to 1")
+        return chances / chances.sum()
+
+
+def _numbers(name: str, values: ArrayLike) -> np.ndarray:
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise ValueError(f"{name} must be an array, but its rows differ in length") from None
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must be a dense array of real numbers, not of {array.dtype.name}")
+    return array
+
+
+def _check_shapes(P: tuple[int, ...], R: tuple[int, ...]) -> tuple[int, int]:
+    if len(P) != 3 or P[0] != P[2] or 0 in P:
+        hint = "; try np.swapaxes(P, 0, 1)" if len(P) == 3 and P[0] != P[1] == P[2] else ""
+        raise ValueError(f"P must have axes [state, action, next state], not shape {P}{hint}")
+    check_size(P[0], P[1])
+    if R not in (P[:2], P):
+        raise ValueError(
+            f"R must have axes [state, action] or [state, action, next state], "
+            f"so shape {P[:2]} or {P}, not {R}"
+        )
+    return P[0], P[1]
+
+
+def _names(kind: str, given: Iterable[Hashable] | None, count: int) -> tuple[Hashable, ...]:
+    if given is None:
+        return tuple(range(count))
+    names = tuple(name.item() if isinstance(name, np.generic) else name for name in given)
+    if len(names) != count:
+        raise ValueError(f"{kind} must hold {count} names, not {len(names)}")
+    name, times = Counter(names).most_common(1)[0]
+    if times > 1:
+        raise ValueError(f"{kind} holds the name {name!r} {times} times")
+    return names
