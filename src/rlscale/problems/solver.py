@@ -36,7 +36,7 @@ class Solution:
     actions: tuple[Hashable, ...]
 
     def to_frame(self) -> "pd.DataFrame":
-        """Each reachable state by name: its best action, its bias and the next best action's gap."""
+        """Each reachable state by name: best action, bias, and the gap of the next best action."""
         import pandas as pd
 
         kept = np.flatnonzero(self.policy >= 0)

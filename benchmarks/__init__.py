@@ -1,0 +1,1 @@
+"""Speed and memory of rlscale, beside its peers: python -m benchmarks."""
