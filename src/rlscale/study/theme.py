@@ -1,0 +1,148 @@
+"""One look for every figure: colour-blind safe, at the width of a page, the same bytes each run."""
+
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import seaborn as sns
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike
+
+from rlscale.study.intervals import half_width
+
+PAGE_WIDTH = 7.0  # inches
+
+_PALETTE = sns.color_palette("colorblind").as_hex()
+BLUE, ORANGE, GREEN, RED, PURPLE, BROWN, PINK, GREY, _, SKY = _PALETTE
+INK = "#262626"
+
+COLOURS = {
+    "UCRL2": BLUE,
+    "UCAgg": ORANGE,
+    "UCAgg (literal)": RED,
+    "true blocks": INK,
+    "UCCRL": BLUE,
+    "Projected": PURPLE,
+    "Pooled": GREEN,
+    "Multiscale": GREEN,
+    "PSRL": GREY,
+    "fixed grid": PURPLE,
+    "tight L1": SKY,
+    "original": BLUE,
+    "threshold": ORANGE,
+    "threshold (latest return)": RED,
+    "frozen ρ": GREY,
+    "normalised": PURPLE,
+    "Ranked Reward": SKY,
+    "ours": GREEN,
+    "optimum": INK,
+    "theory": INK,
+}
+# From Paul Tol's muted scheme, so that a newcomer never takes the colour of a method above.
+_SPARE = ["#332288", "#cc6677", "#999933", "#44aa99", "#882255", "#ddcc77", "#117733", "#aa4499"]
+_newcomers: dict[str, str] = {}
+
+STYLE: Any = {
+    **sns.axes_style("ticks"),
+    **sns.plotting_context("paper"),
+    "axes.grid": True,
+    "axes.labelsize": 9,
+    "axes.linewidth": 0.7,
+    "axes.prop_cycle": mpl.cycler(color=_PALETTE),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 9.5,
+    "figure.constrained_layout.use": True,
+    "figure.labelsize": 9,
+    "figure.titlesize": 10,
+    "font.sans-serif": ["DejaVu Sans"],  # ships with Matplotlib, so every machine has it
+    "font.size": 9,
+    "grid.color": "#ececec",
+    "grid.linewidth": 0.6,
+    "image.cmap": "viridis",
+    "legend.fontsize": 8.5,
+    "legend.frameon": False,
+    "legend.title_fontsize": 8.5,
+    "lines.linewidth": 1.4,
+    "lines.markersize": 4,
+    "pdf.fonttype": 42,  # TrueType: many journals refuse Type 3
+    "ps.fonttype": 42,
+    "savefig.dpi": 200,
+    "svg.hashsalt": "rlscale",
+    **{
+        f"{axis}tick.{name}": value
+        for axis in "xy"
+        for name, value in {
+            "labelsize": 8,
+            "major.size": 3,
+            "major.width": 0.7,
+            "minor.size": 1.5,
+            "minor.width": 0.5,
+        }.items()
+    },
+}
+
+
+class PaperFigure(Figure):
+    """A figure that is saved in the theme, with its fonts, whatever the caller's settings are."""
+
+    def savefig(self, *args: Any, **kwargs: Any) -> None:
+        with mpl.rc_context(STYLE):
+            super().savefig(*args, **kwargs)
+
+
+def use_theme() -> None:
+    pyplot.gcf(), pyplot.close()  # Jupyter's backend sets a style of its own when it first starts
+    mpl.rcParams.update(STYLE)
+
+
+def colour(label: str) -> str:
+    """A method's colour, the same in every figure. Other labels take spare colours in turn."""
+    if label in COLOURS:
+        return COLOURS[label]
+    return _newcomers.setdefault(label, _SPARE[len(_newcomers) % len(_SPARE)])
+
+
+def panels(rows: int = 1, columns: int = 1, **options: Any) -> tuple[Figure, Any]:
+    """`pyplot.subplots` in the theme, at the width of a page."""
+    height = min(3.0, 0.5 + 0.8 * PAGE_WIDTH / columns) if rows == 1 else 0.4 + 2.1 * rows
+    options.setdefault("figsize", (PAGE_WIDTH, height))
+    with mpl.rc_context(STYLE):
+        return pyplot.subplots(rows, columns, FigureClass=PaperFigure, **options)
+
+
+def band(
+    ax: Axes, x: ArrayLike, samples: ArrayLike, label: str | None = None, **style: Any
+) -> Line2D:
+    """Draw the mean of samples[run, point] and, given two runs or more, its 95% interval."""
+    values = np.atleast_2d(np.asarray(samples, dtype=float))
+    mean = values.mean(axis=0)
+    if label is not None and "color" not in style:
+        style["color"] = colour(label)
+    if mean.size == 1:
+        style.setdefault("marker", "o")
+    (line,) = ax.plot(x, mean, label=label, **style)
+    if len(values) > 1:
+        half = half_width(values)
+        shade = ax.fill_between(x, mean - half, mean + half, color=line.get_color(), alpha=0.2)
+        shade.set_linewidth(0)
+    return line
+
+
+def legend(figure: Figure, **options: Any) -> None:
+    """One legend for all the panels, under them, with each label once."""
+    entries: dict[str, Any] = {}
+    for ax in figure.axes:
+        for handle, label in zip(*ax.get_legend_handles_labels(), strict=True):
+            entries.setdefault(label, handle)
+        if own_legend := ax.get_legend():
+            own_legend.remove()
+    if entries:
+        inches = 0.55 + 0.068 * max(map(len, entries))
+        rows = -(-len(entries) // max(1, int(figure.get_figwidth() / inches)))
+        defaults = {"loc": "outside lower center", "ncols": -(-len(entries) // rows)}
+        with mpl.rc_context(STYLE):
+            figure.legend(entries.values(), entries.keys(), **defaults | options)
