@@ -1,1 +1,28 @@
 """Reward rules and the learners that they train."""
+
+from rlscale.problems.episodic import EpisodicMDP
+from rlscale.problems.gridworld import gridworld
+from rlscale.threshold.agents import UCB, EpsilonGreedy, Softmax
+from rlscale.threshold.bandit import play_bandit
+from rlscale.threshold.gradient import policy_gradient
+from rlscale.threshold.qlearning import q_learning
+from rlscale.threshold.results import Fit, Play
+from rlscale.threshold.rules import Normalised, OwnRule, Relative, Threshold, ranked_reward
+
+__all__ = [
+    "UCB",
+    "EpisodicMDP",
+    "EpsilonGreedy",
+    "Fit",
+    "Normalised",
+    "OwnRule",
+    "Play",
+    "Relative",
+    "Softmax",
+    "Threshold",
+    "gridworld",
+    "play_bandit",
+    "policy_gradient",
+    "q_learning",
+    "ranked_reward",
+]

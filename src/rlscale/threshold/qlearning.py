@@ -1,0 +1,150 @@
+"""Tabular Q-learning with ε-greedy actions, on any episodic problem and under any reward rule."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy import uint64
+from numpy.typing import ArrayLike
+
+from rlscale.core.arrays import FloatArray
+from rlscale.core.checks import number, one_of
+from rlscale.core.jit import kernel, subroutine
+from rlscale.threshold.episodes import Learner, Problem, Record, World, first_state, fit, outcome
+from rlscale.threshold.payments import Terms, closing, opening
+from rlscale.threshold.results import Fit
+from rlscale.threshold.rules import Rule, Threshold, as_rule
+from rlscale.threshold.streams import Streams, advance, halves, load, store
+
+
+class _Settings(NamedTuple):
+    learning_rate: float
+    gamma: float
+    epsilon: float
+    episode_decay: float
+    step_decay: float
+    bootstrap_at_cap: bool
+
+
+def q_learning(
+    problem: Problem,
+    *,
+    reward: Rule | None = None,
+    episodes: int = 2000,
+    runs: int = 200,
+    seed: int = 0,
+    learning_rate: float | None = None,
+    gamma: float = 0.9,
+    epsilon: float = 1.0,
+    decay: float = 0.995,
+    decay_per: Literal["episode", "step"] = "episode",
+    initial: ArrayLike = 0.0,
+    bootstrap_at_cap: bool = False,
+    cores: int | None = None,
+) -> Fit:
+    """Learn Q(o, a) ← Q + learning_rate·(pay + γ·max Q(o′, ·) − Q) from what `reward` pays.
+
+    The defaults are the paper's, so the learning rate is 0.05 under `Threshold` and else 0.2.
+    `initial` is a number, or the `values` of an earlier fit to train on from. The step cap ends an
+    episode like any other ending, unless `bootstrap_at_cap` adds the value of where it stopped.
+    """
+    rule = as_rule(reward)
+    if learning_rate is None:
+        learning_rate = 0.05 if isinstance(rule, Threshold) else 0.2
+    decay = number("decay", decay, 0, 1)
+    one_of("decay_per", decay_per, ("episode", "step"))
+    one_of("bootstrap_at_cap", bootstrap_at_cap, (False, True))
+    settings = _Settings(
+        number("learning_rate", learning_rate, 0, 1),
+        number("gamma", gamma, 0, 1),
+        number("epsilon", epsilon, 0, 1),
+        decay if decay_per == "episode" else 1.0,
+        decay if decay_per == "step" else 1.0,
+        bool(bootstrap_at_cap),
+    )
+    learner = Learner(_q_episodes, settings, settings._replace(learning_rate=0.0, epsilon=0.0))
+    return fit(learner, problem, rule, initial, episodes, runs, seed, cores)
+
+
+@subroutine
+def _best(Q: FloatArray, seen: uint64, actions: tuple[int, ...]) -> tuple[float, int]:
+    """The highest value of an observation, and a bit for each action that has it."""
+    row = seen * uint64(len(actions))
+    top, mask = Q[row], 0
+    for action in range(1, len(actions)):
+        value = Q[row + uint64(action)]
+        top = value if value > top else top
+    for action in range(len(actions)):
+        mask |= (not Q[row + uint64(action)] < top) << action  # never empty, even with NaN
+    return top, mask
+
+
+@subroutine
+def _any_of(mask: int, place: int, actions: tuple[int, ...]) -> int:
+    """One of the actions in `mask`, picked by a whole number below 2³²."""
+    count = 0
+    for action in range(len(actions)):
+        count += mask >> action & 1
+    skip = place * count >> 32
+    for skipped in range(len(actions) - 1):
+        mask &= mask - (skipped < skip)
+    return trailing_zeros(mask)
+
+
+@kernel
+def _q_episodes(
+    settings: _Settings,
+    world: World,
+    terms: Terms,
+    memory: FloatArray,
+    streams: Streams,
+    record: Record,
+    first: int,
+    last: int,
+) -> None:
+    rate, gamma, epsilon, episode_decay, step_decay, bootstrap_at_cap = settings
+    successor, next_seen, reward, chance, starts, observation, actions, outcomes, cap = world
+    returns, lengths, rho, values, steps = record
+    # Each row's maximum and greedy actions are kept, so that a choice waits for no comparison.
+    tops, masks = np.empty(values.shape[1]), np.empty(values.shape[1], np.uint32)
+    odds = np.empty(last - first)
+    for episode in range(first, last):
+        odds[episode - first] = 2.0**32 * epsilon * episode_decay ** float(episode)
+    for run in range(len(values)):
+        Q, stream = values[run].reshape(-1), load(streams, run)
+        for row in range(len(tops)):
+            tops[row], masks[row] = _best(Q, uint64(row), actions)
+        for episode in range(first, last):
+            rho[run, episode], share = opening(terms, memory, run)
+            state, stream = first_state(starts, stream)
+            seen, G, length = uint64(observation[state]), 0.0, 0
+            explore = odds[episode - first]
+            if step_decay < 1:
+                explore *= step_decay ** float(steps[run])
+            while True:
+                bits, stream = advance(stream)
+                coin, place = halves(bits)
+                mask = np.int64(masks[seen])
+                if coin + 1 <= explore:
+                    action = place * len(actions) >> 32
+                elif mask & (mask - 1):
+                    action = _any_of(mask, place, actions)
+                else:
+                    action = trailing_zeros(mask)
+                index, stream = outcome(chance, outcomes, state * len(actions) + action, stream)
+                entry = seen * uint64(len(actions)) + uint64(action)
+                state, following, length = successor[index], uint64(next_seen[index]), length + 1
+                if state < 0 or length == cap:
+                    break
+                target = share * reward[index] + gamma * tops[following]
+                Q[entry] += rate * (target - Q[entry])
+                tops[seen], masks[seen] = _best(Q, seen, actions)
+                seen, G, explore = following, G + reward[index], explore * step_decay
+            target = closing(terms, memory, run, G, reward[index])
+            if bootstrap_at_cap and state >= 0:
+                target += gamma * tops[following]
+            Q[entry] += rate * (target - Q[entry])
+            tops[seen], masks[seen] = _best(Q, seen, actions)
+            returns[run, episode], lengths[run, episode] = G + reward[index], length
+            steps[run] += length
+        store(streams, run, stream)

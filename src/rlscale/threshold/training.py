@@ -1,0 +1,78 @@
+"""Drive batches of runs through training in short kernel calls, on all cores."""
+
+from collections.abc import Callable, Iterator
+from typing import Protocol
+
+import numpy as np
+
+from rlscale.core.arrays import FloatArray
+from rlscale.core.checks import whole
+from rlscale.core.runs import core_count, in_threads
+from rlscale.threshold.payments import check_pay, pay_step
+from rlscale.threshold.rules import Rule, Threshold
+
+MOST_NUMBERS = 500_000_000  # in one array of a result
+_WORK_PER_CALL = 10_000_000  # well under a second, so that Ctrl-C is heard
+
+
+class Batch(Protocol):
+    """Some runs of one learner."""
+
+    memory: FloatArray  # the rule's
+    work: int  # at most, in one episode of all the runs
+
+    @property
+    def values(self) -> FloatArray:
+        """What has been learned, with runs on the first axis."""
+
+    def play(self, first: int, last: int) -> None: ...
+
+    def greedy_returns(self, episode: int) -> FloatArray:
+        """The return of one greedy episode of each run, from which nothing is learned."""
+
+
+def check_size(runs: int, **lengths: int) -> None:
+    for name, length in lengths.items():
+        if runs * length > MOST_NUMBERS:
+            raise ValueError(
+                f"runs × {name} must be at most {MOST_NUMBERS:,}, not {runs:,} × {length:,}"
+            )
+
+
+def train(
+    new_batch: Callable[[slice], Batch],
+    rule: Rule,
+    *,
+    runs: int,
+    width: int,
+    episodes: int,
+    cores: int | None,
+) -> None:
+    """Train all the runs, at most `width` in a batch."""
+    alternating = rule if isinstance(rule, Threshold) and rule.every == "converged" else None
+    period = whole("patience", alternating.patience) if alternating else episodes
+
+    def task(some: slice) -> Iterator[float]:
+        batch = new_batch(some)
+        stride = max(1, _WORK_PER_CALL // batch.work)
+        for start in range(0, episodes, period):
+            end = min(start + period, episodes)
+            before = batch.values.copy() if alternating else 0.0
+            for first in range(start, end, stride):
+                last = min(first + stride, end)
+                batch.play(first, last)
+                yield (last - first) * (some.stop - some.start)
+            if alternating:
+                _move_if_converged(alternating, batch, batch.values - before, end - 1)
+        check_pay(batch.values)
+
+    width = min(width, -(-runs // core_count(cores)))
+    batches = [slice(first, min(first + width, runs)) for first in range(0, runs, width)]
+    in_threads(task, batches, total=runs * episodes, label="training", cores=cores)
+
+
+def _move_if_converged(rule: Threshold, batch: Batch, change: FloatArray, episode: int) -> None:
+    converged = np.abs(change).reshape(len(change), -1).max(axis=1) <= rule.tolerance
+    returns, moving = batch.greedy_returns(episode), rule.terms()._replace(frozen=False)
+    for run in np.flatnonzero(converged):
+        pay_step(moving, batch.memory, run, 0.0, float(returns[run]), True)
