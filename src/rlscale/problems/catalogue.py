@@ -80,7 +80,8 @@ def _draw_blocks(
         gaps = solve(MDP(P, R)).gaps
         second = np.arange(blocks), gaps.argsort(axis=1)[:, min(1, actions - 1)]
         if gap is not None:
-            R, gaps = R + gaps - gap * (gaps > 0), gap * (gaps > 0)
+            wanted = np.where(gaps > 0, gap, 0.0)
+            R, gaps = R + gaps - wanted, wanted
         raised = R.copy()
         if near:
             raised[second] += gaps[second] + near

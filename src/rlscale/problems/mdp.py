@@ -1,14 +1,14 @@
 """Finite MDPs, checked once when they are made."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rlscale.core.arrays import BoolArray, FloatArray
+from rlscale.core.arrays import BoolArray, FloatArray, IntArray
 from rlscale.problems.chains import spread
 
 MAX_ENTRIES = 10**8  # of P, at 8 bytes each: 5,000 states with 4 actions
@@ -55,7 +55,8 @@ class MDP:
         )
         self.start_given = start is not None
         self.start = self._checked_start(self.states[0] if start is None else start)
-        self.reached = spread(self.P.any(axis=1), self.start > 0)
+        self.edges: BoolArray = np.asarray(self.P.any(axis=1))
+        self.reached = spread(self.edges, self.start > 0)
         for array in (self.available, self.P, self.mean_reward, self.start, self.reached):
             array.flags.writeable = False
 
@@ -117,10 +118,10 @@ class MDP:
         if (wrong := np.abs(sums - 1) > SUM_TOLERANCE).any():
             s, a = np.argwhere(wrong)[0]
             hint = ""
-            if any(np.allclose(P.sum(axis=axis), 1) for axis in (0, 1)):
+            if any(np.allclose(given.sum(axis=axis), 1) for axis in (0, 1)):
                 hint = "; the axes of P must be in the order [state, action, next state]"
             elif sums[s, a] == 0:
-                hint = "; mark actions that a state does not offer in `available`"
+                hint = "; leave out an action that is not offered (with arrays, by `available`)"
             raise ValueError(
                 f"probabilities of {self._pair(s, a)} sum to {sums[s, a]:g}, not 1{hint}"
             )
@@ -152,6 +153,41 @@ class MDP:
         if chances.shape != (S,) or chances.min() < 0 or not abs(chances.sum() - 1) < SUM_TOLERANCE:
             raise ValueError(f"start must be a state, or {S} probabilities that sum to 1")
         return chances / chances.sum()
+
+
+def from_transitions(
+    origins: IntArray,
+    choices: IntArray,
+    destinations: IntArray,
+    chances: FloatArray,
+    rewards: FloatArray,
+    *,
+    states: Sequence[Hashable],
+    actions: Sequence[Hashable],
+    start: Any,
+) -> MDP:
+    """An MDP from a list of transitions. Repeats add up, and pay their weighted mean reward."""
+    S, A = len(states), len(actions)
+    check_size(S, A)
+    cells = np.ravel_multi_index((origins, choices, destinations), (S, A, S))
+    P, R, available = np.bincount(cells, chances, S * A * S), np.zeros(S * A * S), np.zeros((S, A))
+    R[cells], available[origins, choices] = rewards, 1
+    # Only the differences are averaged, so that a reward given once keeps every digit.
+    np.add.at(R, cells, (rewards - R[cells]) * chances / np.maximum(P[cells], 1e-300))
+    return MDP(
+        P.reshape(S, A, S),
+        R.reshape(S, A, S),
+        start=start,
+        available=available,
+        states=states,
+        actions=actions,
+    )
+
+
+def checked(mdp: object) -> MDP:
+    if not isinstance(mdp, MDP):
+        raise TypeError(f"mdp must be a finite rs.MDP, not {type(mdp).__name__}")
+    return mdp
 
 
 def _numbers(name: str, values: ArrayLike) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 
 from rlscale.core.arrays import BoolArray, FloatArray, IntArray
 from rlscale.problems.chains import gain_and_bias
-from rlscale.problems.mdp import MDP
+from rlscale.problems.mdp import MDP, checked
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,9 +64,7 @@ def solve(mdp: MDP) -> Solution:
 
     Raises ValueError if the best gain is not the same from all of them.
     """
-    if not isinstance(mdp, MDP):
-        raise TypeError(f"mdp must be an rs.MDP, not {type(mdp).__name__}")
-    part = mdp.reachable()
+    part = checked(mdp).reachable()
     gain, bias, policy, gaps = _optimum(part)
     if message := _uneven(part, gain):
         raise ValueError(f"{message}; every reachable state needs a way to the best ones")
@@ -126,7 +124,7 @@ def as_matrix(P: FloatArray) -> Any:
     return csr_array(moves)
 
 
-def improved(policy: IntArray, q: FloatArray, noise: float) -> IntArray:
+def improved(policy: IntArray, q: FloatArray, noise: float | FloatArray) -> IntArray:
     """The greedy policy, changed only where that gains more than `noise`."""
     keep = q[np.arange(len(q)), policy] >= q.max(axis=1) - noise
     return np.where(keep, policy, q.argmax(axis=1))
