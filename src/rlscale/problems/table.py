@@ -3,6 +3,7 @@
 import csv
 import re
 import unicodedata
+import warnings
 from collections.abc import Hashable
 from itertools import islice
 from pathlib import Path
@@ -20,15 +21,14 @@ COLUMNS = FROM, ACTION, TO, CHANCE, REWARD = (
 MODEL = "idoutcome"
 MAX_ROWS, MAX_COLUMNS, MAX_TITLE_ROWS = 10**7, 100, 100
 ENCODING = "utf-8-sig"
+TOO_LONG = "has more cells than the header; put quotes around a cell that holds the separator"
 
 
 def read_table(path: Path, start: Any) -> MDP:
     header = _find_header(path)
     try:
         table = _read(path, *header, numbers_as=float)
-    except (pd.errors.ParserError, UnicodeError):
-        raise
-    except ValueError:  # decimal commas, fractions or a mistake
+    except ValueError:  # decimal commas, fractions, or a mistake that the text will show
         table = _read(path, *header, numbers_as=object)
         table[CHANCE], table[REWARD] = _to_numbers(table[CHANCE], table[REWARD])
     for column in (table[CHANCE], table[REWARD]):
@@ -70,21 +70,31 @@ def _read(path: Path, row: int, separator: str, names: list[str], numbers_as: ty
     """The rows that hold something, indexed by their numbers in the file."""
     # One column more than the header has catches a cell that a stray separator cut in two.
     labels = [name if name in (*COLUMNS, MODEL) else str(i) for i, name in enumerate([*names, ""])]
-    with path.open(encoding=ENCODING) as file:
-        table = pd.read_csv(
-            file,
-            skiprows=row,
-            sep=separator,
-            names=labels,
-            index_col=False,
-            dtype=dict.fromkeys(labels, object) | {CHANCE: numbers_as, REWARD: numbers_as},
-            keep_default_na=False,
-            na_values=[""],
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            float_precision="round_trip",
-            nrows=MAX_ROWS + 1,
-        )
+    with path.open(encoding=ENCODING) as file, warnings.catch_warnings():
+        warnings.simplefilter("ignore", pd.errors.ParserWarning)
+        for _ in range(row):  # `skiprows` would trip over a quote in a title
+            file.readline()
+        try:
+            table = pd.read_csv(
+                file,
+                sep=separator,
+                names=labels,
+                index_col=False,
+                dtype=dict.fromkeys(labels, object) | {CHANCE: numbers_as, REWARD: numbers_as},
+                keep_default_na=False,
+                na_values=[""],
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                nrows=MAX_ROWS + 1,
+            )
+        except pd.errors.ParserError as error:
+            if found := re.search(r"fields in line (\d+)", str(error)):
+                raise ValueError(f"row {row + int(found[1])} {TOO_LONG}") from None
+            if found := re.search(r"inside string starting at row (\d+)", str(error)):
+                raise ValueError(
+                    f"row {row + 1 + int(found[1])} opens a quote that never closes"
+                ) from None
+            raise
     if len(table) > MAX_ROWS:
         raise ValueError(f"has more than {MAX_ROWS:,} rows; save the MDP as .npz")
     table.index += row + 1
@@ -93,8 +103,7 @@ def _read(path: Path, row: int, separator: str, names: list[str], numbers_as: ty
         raise ValueError("has no rows below its header")
     spare = table[labels[max(i for i, name in enumerate(names) if name) + 1 :]]
     if (long := spare.notna().any(axis=1)).any():
-        hint = "put quotes around a cell that holds the separator"
-        raise ValueError(f"row {long.idxmax()} has more cells than the header; {hint}")
+        raise ValueError(f"row {long.idxmax()} {TOO_LONG}")
     for name in COLUMNS:
         if (empty := table[name].isna()).any():
             raise ValueError(f"row {empty.idxmax()}: {name} is empty")
