@@ -1,10 +1,13 @@
 """Claims, and the rules that turn an interval and a margin into a verdict."""
 
 import csv
+import io
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 from typing import Literal
+
+from pydantic import TypeAdapter, ValidationError
 
 from rlscale.study.intervals import Interval
 from rlscale.study.text import markdown_table
@@ -64,9 +67,12 @@ def write_claims(claims: Iterable[Claim], path: Path) -> None:
 
 
 def parse_claims(text: str) -> list[Claim]:
-    from pydantic import TypeAdapter
-
-    return TypeAdapter(list[Claim]).validate_python(list(csv.DictReader(text.splitlines(True))))
+    rows = csv.DictReader(io.StringIO(text))
+    try:
+        return TypeAdapter(list[Claim]).validate_python(list(rows))
+    except ValidationError as failure:
+        row, column = failure.errors()[0]["loc"][:2]
+        raise ValueError(f"claim {int(row) + 1} of the table has no valid {column}") from None
 
 
 def claims_table(claims: Iterable[Claim]) -> str:

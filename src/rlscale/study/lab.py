@@ -14,8 +14,8 @@ from rlscale.core.checks import one_of
 from rlscale.core.runs import progress_bar
 from rlscale.study import settings as config
 from rlscale.study.claims import VERDICTS, Claim, claims_table, write_claims
+from rlscale.study.files import project
 from rlscale.study.intervals import Interval
-from rlscale.study.layout import project
 from rlscale.study.text import spreadsheet_safe
 
 if TYPE_CHECKING:
@@ -46,17 +46,18 @@ class Orders:
         return {JOB_VARIABLE: json.dumps(asdict(self))}
 
 
-def show(markdown: str) -> None:
+def show(markdown: str, **notes: Any) -> None:
+    """Display Markdown. The `notes` tell the report how to set it."""
     from IPython.display import Markdown, display
 
-    display(Markdown(markdown))
+    display(Markdown(markdown), metadata=notes)
 
 
 def show_image(png: bytes, caption: str) -> None:
     from IPython.display import Image, display
 
-    display(Image(png, retina=True))
-    display({"text/markdown": caption}, raw=True, metadata={"caption": True})
+    display(Image(png, retina=True), metadata={"alt": caption})
+    show(caption, caption=True)
 
 
 class Lab:
@@ -70,7 +71,7 @@ class Lab:
         one_of("the notebook's name", name, config.SECTIONS)
         self.name, self._orders = name, Orders.received()
         values = dict(overrides or {})
-        general = {key: values.pop(key) for key in ("seed", "mdp") if key in values}
+        general: dict[str, Any] = {key: values.pop(key) for key in ("seed", "mdp") if key in values}
         root = project()
         if self._orders is None:
             file = config.read(root / "config.yaml", {name: values})

@@ -51,7 +51,7 @@ STYLE: Any = {
     "axes.grid": True,
     "axes.labelsize": 9,
     "axes.linewidth": 0.7,
-    "axes.prop_cycle": mpl.cycler(color=_PALETTE),
+    "axes.prop_cycle": pyplot.cycler(color=_PALETTE),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 9.5,
@@ -95,7 +95,7 @@ class PaperFigure(Figure):
 
 
 def use_theme() -> None:
-    pyplot.gcf(), pyplot.close()  # Jupyter's backend sets a style of its own when it first starts
+    pyplot.close(pyplot.figure())  # Jupyter's backend sets a style of its own when it starts
     mpl.rcParams.update(STYLE)
 
 
@@ -143,6 +143,6 @@ def legend(figure: Figure, **options: Any) -> None:
     if entries:
         inches = 0.55 + 0.068 * max(map(len, entries))
         rows = -(-len(entries) // max(1, int(figure.get_figwidth() / inches)))
-        defaults = {"loc": "outside lower center", "ncols": -(-len(entries) // rows)}
+        defaults: Any = {"loc": "outside lower center", "ncols": -(-len(entries) // rows)}
         with mpl.rc_context(STYLE):
             figure.legend(entries.values(), entries.keys(), **defaults | options)

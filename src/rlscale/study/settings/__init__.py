@@ -15,6 +15,7 @@ from rlscale.study.settings.fields import Count, Section, Whole
 S = TypeVar("S", bound=Section)
 
 SECTIONS: dict[str, type[Section]] = threshold.SECTIONS | regret.SECTIONS | own.SECTIONS
+TOPICS = {"Threshold rewards": threshold.SECTIONS, "Aggregation and regret": regret.SECTIONS}
 
 
 class General(Section):
@@ -99,6 +100,11 @@ def load(path: Path, overrides: Mapping[str, Any]) -> Config:
         if name not in known:
             raise ValueError(_unknown("setting", "", name, known))
     sections = {name: checked(SECTIONS[name], values.pop(name, {}), name) for name in SECTIONS}
+    for name, section in sections.items():
+        if each := getattr(section, "each", None):
+            listed = getattr(section, each)
+            if not listed or len(variants(section)) < len(listed):
+                raise ValueError(f"setting {name}.{each} needs distinct values (found {listed})")
     return Config(checked(General, values), sections)
 
 

@@ -1,0 +1,10 @@
+# snakemake --profile profiles/slurm --config preset=thorough parts=16
+executor: slurm
+jobs: 100         # jobs queued at once
+max-threads: 8    # cores for the report on your own MDP; other jobs take one
+latency-wait: 60  # seconds for a shared file system to show a job's results
+
+# If your cluster needs them:
+# default-resources:
+#   slurm_account: my-account
+#   slurm_partition: my-partition

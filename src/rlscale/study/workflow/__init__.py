@@ -1,0 +1,1 @@
+"""The jobs behind the Snakefile: planning, running notebooks, the summary and the report."""
