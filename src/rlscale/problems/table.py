@@ -98,6 +98,7 @@ def _read(path: Path, row: int, separator: str, names: list[str], numbers_as: ty
     if len(table) > MAX_ROWS:
         raise ValueError(f"has more than {MAX_ROWS:,} rows; save the MDP as .npz")
     table.index += row + 1
+    table = table.astype({label: "category" for label in labels if label not in (CHANCE, REWARD)})
     table = table.dropna(how="all", subset=list(COLUMNS))
     if table.empty:
         raise ValueError("has no rows below its header")
