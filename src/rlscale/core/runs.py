@@ -1,9 +1,11 @@
 """Independent runs on all cores, with a progress bar and a prompt stop at Ctrl-C."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TypeVar
+from functools import cache
+from typing import Any, TypeVar
 
 import numba
 from tqdm import tqdm
@@ -11,6 +13,8 @@ from tqdm import tqdm
 from rlscale.core.checks import whole
 
 T = TypeVar("T")
+R = TypeVar("R")
+STARTING_WORKERS = 1.0  # seconds
 
 
 def core_count(cores: int | None) -> int:
@@ -56,3 +60,64 @@ def in_threads(
         finally:
             stop.set()
             pool.shutdown(cancel_futures=True)
+
+
+def in_processes(
+    task: Callable[[T], Generator[float, None, R]],
+    items: Sequence[T],
+    *,
+    label: str,
+    cores: int | None = None,
+) -> list[R]:
+    """The results of a task that holds the GIL. It yields the share of its item that is done.
+
+    Work begins here, and moves to other processes once it proves worth starting them.
+    """
+    results: list[R] = []
+    workers, began = core_count(cores), time.perf_counter()
+    with progress_bar(len(items), label) as bar, _blas().limit(limits=1):
+
+        def report(share: float) -> None:
+            bar.update(len(results) + share - bar.n)
+            spent, waiting = time.perf_counter() - began, len(items) - len(results) - 1
+            needed = spent * waiting / (len(results) + 1)
+            if workers > 1 and spent > 0.3 and needed > 2 * STARTING_WORKERS:
+                raise _WorthSpreading
+
+        try:
+            for item in items:
+                results.append(_finish(task, item, report))
+        except _WorthSpreading:
+            from joblib import Parallel, delayed
+
+            pool = Parallel(workers, return_as="generator", max_nbytes=None)
+            for result in pool(delayed(_finish_alone)(task, x) for x in items[len(results) :]):
+                results.append(result)
+                bar.update(len(results) - bar.n)
+    return results
+
+
+class _WorthSpreading(Exception):
+    pass
+
+
+@cache
+def _blas() -> Any:
+    # Threads would change the rounding of a learner's linear algebra, and with it the sample.
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def _finish(task: Callable[[T], Generator[float, None, R]], item: T, report: Callable) -> R:
+    steps = task(item)
+    try:
+        while True:
+            report(next(steps))
+    except StopIteration as finished:
+        return finished.value
+
+
+def _finish_alone(task: Callable[[T], Generator[float, None, R]], item: T) -> R:
+    with _blas().limit(limits=1):
+        return _finish(task, item, lambda share: None)

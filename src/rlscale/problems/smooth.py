@@ -1,0 +1,180 @@
+"""MDPs on [0, 1]^d whose rewards and transitions are Hölder continuous in the state."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rlscale.core.arrays import FloatArray, IntArray
+from rlscale.core.checks import number, whole
+from rlscale.problems.mdp import check_size
+
+MAX_NODE_ENTRIES = 5 * 10**7
+NODES = 16  # per axis, between two breaks
+
+
+@dataclass(kw_only=True, frozen=True, eq=False)
+class Smooth:
+    """|r(s, a) − r(x, a)| and ‖p(·|s, a) − p(·|x, a)‖₁ are at most L·‖s − x‖₂^alpha."""
+
+    L: float
+    alpha: float
+    d: int = 1
+
+    def __post_init__(self) -> None:
+        number("L", self.L, 0)
+        number("alpha", self.alpha, 0, 1, strict=True)
+        object.__setattr__(self, "d", whole("d", self.d, 1, 16))
+
+
+@dataclass(frozen=True, eq=False)
+class SmoothMDP(Smooth):
+    """A smooth MDP given by `step(state, action, rng) -> (reward, next_state)`.
+
+    A state is a float if d is 1, else an array. `step` runs compiled if it is `numba.njit`-ed.
+    Rewards lie in `reward_range`. Regret is reported only if the best `gain` is given.
+    """
+
+    step: Callable[..., tuple[float, Any]] = field(repr=False)
+    _: KW_ONLY
+    actions: int
+    start: ArrayLike = 0.5
+    reward_range: tuple[float, float] = (0.0, 1.0)
+    gain: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not callable(self.step):
+            raise TypeError(f"step must be a function, not {self.step!r}")
+        object.__setattr__(self, "actions", whole("actions", self.actions))
+        low, high = (number("reward_range", end) for end in self.reward_range)
+        number("the top of reward_range", high, low)
+        if self.gain is not None:
+            number("gain", self.gain, low, high)
+        start = np.asarray(self.start, dtype=float)
+        if start.shape not in ((), (self.d,)) or not (abs(start - 0.5) <= 0.5).all():
+            raise ValueError(f"start must be a point of [0, 1]^{self.d}, not {self.start}")
+
+
+class Pieces(NamedTuple):
+    """The cells cut at the edges of the bins. On them the process is exactly a finite MDP."""
+
+    P: FloatArray  # [piece, action, next piece]
+    R: FloatArray  # the chance of a reward: it depends on the next piece, as both depend on s
+    gaps: FloatArray  # [piece, action]: the mean of the continuous problem's gaps
+    volume: FloatArray  # [piece]
+    bin: IntArray  # [piece]
+    edges: FloatArray  # along each axis
+
+
+@dataclass(frozen=True, eq=False)
+class CellMDP(Smooth):
+    """A smooth MDP with Bernoulli rewards, whose next state is uniform within one of equal cells.
+
+    `model(states[point, d])` returns reward[point, action] and moves[point, action, cell], with
+    `cells` cells per axis in C order. Along each axis, it and the best action's value must be
+    smooth between multiples of 1/`breaks`. The first state is uniform.
+    """
+
+    model: Callable[[FloatArray], tuple[FloatArray, FloatArray]] = field(repr=False)
+    _: KW_ONLY
+    cells: int
+    breaks: int = 512
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        whole("cells", self.cells)
+        whole("breaks", self.breaks)
+
+    @property
+    def gain(self) -> float:
+        """The best gain of the continuous problem."""
+        return self._solution[0]
+
+    @cached_property
+    def actions(self) -> int:
+        return np.shape(self.model(np.full((1, self.d), 0.5))[0])[-1]
+
+    @cached_property
+    def _solution(self) -> tuple[float, FloatArray]:
+        """The gain and each cell's mean bias, by relative value iteration."""
+        reward, moves, mean = self._sampled(_edges(self.cells))
+        bias = np.zeros(moves.shape[2])
+        for _ in range(100_000):
+            change = mean((reward + moves @ bias).max(axis=1)) - bias
+            if np.ptp(change) < 1e-13 * (1 + np.ptp(bias)):
+                return float(change.mean()), bias
+            bias += 0.9 * (change - change[0])
+        raise ValueError("value iteration did not settle: the gain may depend on the start")
+
+    def pieces(self, n: int) -> Pieces:
+        """This MDP as a learner with n bins per axis meets it."""
+        check_size(n**self.d, self.actions)
+        edges = _edges(n, self.cells)
+        check_size((len(edges) - 1) ** self.d, self.actions)
+        reward, moves, mean = self._sampled(edges)
+        q = reward + moves @ self._solution[1]
+        P, paid = mean(moves), mean(moves * reward[:, :, None])
+        R = np.clip(paid / np.where(P > 0, P, 1), 0, 1)
+        centres = _grid((edges[1:] + edges[:-1]) / 2, self.d)
+        cell, volume = _box(centres, self.cells), _grid(np.diff(edges), self.d).prod(axis=1)
+        P = P[:, :, cell] * (volume * self.cells**self.d)
+        gaps = mean(q.max(axis=1, keepdims=True) - q)
+        return Pieces(P, R[:, :, cell], gaps, volume, _box(centres, n), edges)
+
+    def _sampled(self, edges: FloatArray) -> tuple[FloatArray, FloatArray, Callable]:
+        """The model at quadrature nodes, and a function that averages over each box of `edges`."""
+        cuts = np.union1d(edges, _edges(self.breaks))
+        entries = (NODES * (len(cuts) - 1) * self.cells) ** self.d * self.actions
+        if entries > MAX_NODE_ENTRIES:
+            raise ValueError(
+                f"this MDP and grid take {entries:,} numbers to integrate, "
+                f"and the limit is {MAX_NODE_ENTRIES:,}: use fewer bins, cells or breaks"
+            )
+        # Gauss–Legendre, with nodes drawn toward the ends, where x^α has no derivative.
+        u, weights = np.polynomial.legendre.leggauss(NODES)
+        position = 0.5 + (15 * u - 10 * u**3 + 3 * u**5) / 16
+        weights = np.outer(np.diff(cuts), weights * 15 / 16 * (1 - u**2) ** 2).ravel()
+        nodes = (cuts[:-1, None] + np.outer(np.diff(cuts), position)).ravel()
+        reward, moves = (np.asarray(x, dtype=float) for x in self.model(_grid(nodes, self.d)))
+        self._check(reward, moves, len(nodes) ** self.d)
+        starts = NODES * np.searchsorted(cuts, edges[:-1])
+        weights /= np.repeat(np.add.reduceat(weights, starts), np.diff(starts, append=len(nodes)))
+
+        def mean(values: FloatArray) -> FloatArray:
+            boxes = values.reshape((len(nodes),) * self.d + (-1,))
+            for axis in range(self.d):
+                along = weights.reshape((-1,) + (1,) * (self.d - axis))
+                boxes = np.add.reduceat(boxes * along, starts, axis=axis)
+            return boxes.reshape(-1, *values.shape[1:])
+
+        return reward, moves, mean
+
+    def _check(self, reward: FloatArray, moves: FloatArray, points: int) -> None:
+        shape = points, self.actions, self.cells**self.d
+        if reward.shape != shape[:2] or moves.shape != shape:
+            raise ValueError(
+                f"model must return shapes {shape[:2]} and {shape}, "
+                f"not {reward.shape} and {moves.shape}"
+            )
+        if not (abs(reward - 0.5) <= 0.5).all():
+            raise ValueError("model must return rewards from 0 to 1")
+        if not (moves.min() >= 0 and abs(moves.sum(axis=2) - 1).max() < 1e-9):
+            raise ValueError("model must return moves that are probabilities and sum to 1")
+
+
+def _edges(*counts: int) -> FloatArray:
+    return np.unique(np.concatenate([np.arange(count + 1) / count for count in counts]))
+
+
+def _grid(values: FloatArray, d: int) -> FloatArray:
+    return np.stack(np.meshgrid(*[values] * d, indexing="ij"), axis=-1).reshape(-1, d)
+
+
+def _box(points: FloatArray, n: int) -> IntArray:
+    return np.asarray(
+        np.ravel_multi_index(tuple((points.T * n).astype(int)), (n,) * points.shape[1])
+    )

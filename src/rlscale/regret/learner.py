@@ -1,0 +1,138 @@
+"""What a learner is, and what it is told."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike
+
+from rlscale.core.arrays import BoolArray, FloatArray, IntArray
+from rlscale.core.checks import number, whole
+from rlscale.regret.counts import Counts
+
+
+class Plan(NamedTuple):
+    """One episode: it ends on coming to a state that has used its budget of visits.
+
+    The default budgets, max(1, N(s, policy[s])), end it once a count has doubled. `info` becomes a
+    row of `curves.episodes`, with `optimistic_gain` converted to the problem's units.
+    """
+
+    policy: ArrayLike
+    budgets: ArrayLike | None = None
+    info: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a learner may know beforehand. L, alpha and d are those of a smooth MDP, or 0."""
+
+    horizon: int
+    L: float = 0
+    alpha: float = 0
+    d: int = 0
+
+
+class Learner:
+    """A learner needs only `plan`, and need not inherit from this. Each run gets a fresh copy."""
+
+    def start(self, task: Task) -> None:
+        """Called once, before the first step."""
+
+    def bins(self, t: int) -> Any:
+        """Bins per axis of a smooth MDP, which may grow by whole factors; or a label for each state
+        of a finite one; or None to see the states as they are."""
+
+    def plan(self, counts: Counts, t: int, rng: Generator) -> Plan:
+        """The episode that begins with step t, counted from 1."""
+        raise NotImplementedError
+
+
+class StepLearner:
+    """A learner that updates at every step. It too may have `start` and `bins`."""
+
+    def act(self, state: int, available: BoolArray, rng: Generator) -> int:
+        """The action to take; `available[s, a]` says what each state offers."""
+        raise NotImplementedError
+
+    def observe(self, state: int, action: int, reward: float, next_state: int) -> None:
+        """Learn from a step, whose reward is scaled into [0, 1]."""
+        raise NotImplementedError
+
+
+@dataclass
+class Aggregated(Learner):
+    """Any finite learner, shown only a fixed grouping of the states.
+
+    `groups` is the number of bins per axis of a smooth MDP, or a label for each state of a finite
+    one.
+    """
+
+    learner: Any
+    groups: Any
+
+    def __post_init__(self) -> None:
+        if np.ndim(self.groups) == 0:
+            self.groups = whole("groups", self.groups)
+
+    def start(self, task: Task) -> None:
+        if hasattr(self.learner, "start"):
+            self.learner.start(task)
+
+    def bins(self, t: int) -> Any:
+        return self.groups
+
+    def plan(self, counts: Counts, t: int, rng: Generator) -> Plan:
+        return self.learner.plan(counts, t, rng)
+
+
+@dataclass(kw_only=True)
+class Optimist(Learner):
+    """Follows the best policy of the best plausible MDP, with confidence 1 − delta."""
+
+    delta: float = 0.05
+
+    def __post_init__(self) -> None:
+        number("delta", self.delta, 0, 1, strict=True)
+        self._bias: FloatArray = np.zeros(0)
+
+    def last_bias(self, states: int) -> FloatArray:
+        """Value iteration starts from, and overwrites, the bias of the episode before."""
+        if len(self._bias) != states:
+            self._bias = np.zeros(states)
+        return self._bias
+
+
+@dataclass(kw_only=True)
+class SmoothOptimist(Optimist):
+    """An optimist for smooth MDPs. It takes the problem's L and alpha unless it is given others."""
+
+    L: float | None = None
+    alpha: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.L is not None:
+            number("L", self.L, 0)
+        if self.alpha is not None:
+            number("alpha", self.alpha, 0, 1, strict=True)
+
+    def start(self, task: Task) -> None:
+        if task.d == 0:
+            raise TypeError(f"{type(self).__name__} needs a smooth MDP, such as rs.wave(8)")
+        L = task.L if self.L is None else self.L
+        self.task = Task(task.horizon, L, self.alpha or task.alpha, task.d)
+
+    def variation(self, distance: Any) -> Any:
+        """How far rewards and transitions can differ between states so far apart."""
+        return self.task.L * distance**self.task.alpha
+
+
+def parent_bins(coarse: int, fine: int, d: int) -> IntArray:
+    """For each bin of a fine grid, the bin of a coarse one that holds it."""
+    if fine % coarse:
+        raise ValueError(f"bins may only grow by a whole factor, not from {coarse} to {fine}")
+    corners = np.indices((fine,) * d).reshape(d, -1)
+    return np.asarray(np.ravel_multi_index(tuple(corners // (fine // coarse)), (coarse,) * d))

@@ -1,0 +1,149 @@
+"""The episode loop that every learner runs in."""
+
+import copy
+import math
+from collections.abc import Generator as Steps
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from rlscale.core.arrays import BoolArray, FloatArray, IntArray
+from rlscale.core.checks import whole
+from rlscale.core.jit import kernel
+from rlscale.core.runs import in_processes
+from rlscale.problems.mdp import MDP
+from rlscale.problems.smooth import CellMDP, SmoothMDP
+from rlscale.regret.counts import no_counts, refined
+from rlscale.regret.curves import Curves
+from rlscale.regret.leaping import CellWorld, FiniteWorld
+from rlscale.regret.learner import Plan, parent_bins
+from rlscale.regret.stepping import SteppedWorld
+from rlscale.regret.world import GAPS, PAID, World
+
+MAX_HORIZON = 10**14  # counts are floats, exact to 9·10¹⁵, and binomial draws need digits to spare
+MAX_RUNS = 10**6
+PER_DECADE = 4
+
+
+def learn(
+    problem: MDP | SmoothMDP | CellMDP,
+    learner: Any,
+    horizon: float,
+    runs: int | range = 1,
+    seed: int = 0,
+    *,
+    checkpoints: Sequence[float] | None = None,
+    cores: int | None = None,
+) -> Curves:
+    """Run a learner on a problem for `horizon` steps, `runs` times.
+
+    Run i depends on (seed, i) alone, and `runs` may be a range of them. By default there are four
+    checkpoints a decade. Episodes on an MDP or a CellMDP are sampled exactly, in time that grows
+    with the logarithm of their length.
+    """
+    horizon, seed = whole("horizon", horizon, 1, MAX_HORIZON), whole("seed", seed, 0)
+    runs = runs if isinstance(runs, range) else range(whole("runs", runs, 1, MAX_RUNS))
+    whole("runs", len(runs), 1, MAX_RUNS)
+    if isinstance(learner, type) or not (hasattr(learner, "plan") or hasattr(learner, "act")):
+        raise TypeError(f"learner must be an object such as rs.UCRL2(), not {learner!r}")
+    if checkpoints is None:
+        powers = range(PER_DECADE, math.ceil(PER_DECADE * math.log10(horizon) - 0.2))
+        checkpoints = [round(10 ** (power / PER_DECADE)) for power in powers]
+    times = sorted({whole("a checkpoint", t, 1, horizon) for t in checkpoints} | {horizon})
+    world = _world(problem)
+    one_run = partial(_run, world, learner, times, seed)
+    scores, logs = zip(*in_processes(one_run, runs, label="learning", cores=cores), strict=True)
+    t, score = np.array(times), np.array(scores)
+    reward = world.low * t + world.unit * score[:, :, PAID]
+    regret = None if world.gain is None else t * world.gain - reward
+    return Curves(t, reward, regret, score[:, :, GAPS] if world.knows_gaps else None, list(logs))
+
+
+def _world(problem: Any) -> World:
+    for kind, world in (MDP, FiniteWorld), (CellMDP, CellWorld), (SmoothMDP, SteppedWorld):
+        if isinstance(problem, kind):
+            return world(problem)
+    raise TypeError(f"problem must be an MDP, SmoothMDP or CellMDP, not {problem!r}")
+
+
+def _run(
+    world: World, learner: Any, times: list[int], seed: int, run: int
+) -> Steps[float, None, tuple[FloatArray, list[dict[str, Any]]]]:
+    """Yields the share of the run done. Returns its score at each time, and its log of episodes."""
+    world, learner, rng = (
+        copy.copy(world),
+        copy.deepcopy(learner),
+        np.random.default_rng([seed, run]),
+    )
+    task, bins_at = world.task(times[-1]), getattr(learner, "bins", lambda t: None)
+    if hasattr(learner, "start"):
+        learner.start(task)
+    world.begin(bins := bins_at(1), rng)
+    counts, episodic = no_counts(world.available), hasattr(learner, "plan")
+    scores, log, t, left = np.empty((len(times), 2)), [], 0, None
+    for k, checkpoint in enumerate(times):
+        while t < checkpoint:
+            if not episodic:
+                t += _step_by_step(world, learner, min(checkpoint - t, 10**4), rng)
+            else:
+                if left is None or left[world.observed()] == 0:
+                    if task.d and (wanted := bins_at(t + 1)) != bins:
+                        world.use_bins(wanted, rng)
+                        counts, bins = refined(counts, parent_bins(bins, wanted, task.d)), wanted
+                    plan = learner.plan(counts, t + 1, rng)
+                    policy, left = _checked(plan, counts.visits, counts.available)
+                    log.append(row := {"t": t + 1, **(plan.info or {})})
+                    if "optimistic_gain" in row:
+                        row["optimistic_gain"] = world.low + world.unit * row["optimistic_gain"]
+                left[-1] = steps = min(checkpoint - t, world.stride)
+                world.follow(policy, left, counts, rng)
+                t += steps - int(left[-1])
+            leaps = episodic and world.knows_gaps
+            yield math.log(t + 1, times[-1] + 1) if leaps else t / times[-1]
+        scores[k] = world.score
+    return scores, log
+
+
+def _step_by_step(world: World, learner: Any, steps: int, rng: Generator) -> int:
+    state, available = world.observed(), world.available
+    for _ in range(steps):
+        action = learner.act(state, available, rng)
+        if not (0 <= action < available.shape[1] and available[state, action]):
+            raise ValueError(f"act chose action {action}, which state {state} does not offer")
+        reward, next_state = world.step(action, rng), world.observed()
+        learner.observe(state, action, reward, next_state)
+        state = next_state
+    return steps
+
+
+def _checked(plan: Plan, visits: FloatArray, available: BoolArray) -> tuple[IntArray, IntArray]:
+    """The policy, and the budgets with room for the time after them."""
+    if not isinstance(plan, Plan):
+        raise TypeError(f"plan must return an rs.Plan, not {type(plan).__name__}")
+    policy = np.asarray(plan.policy)
+    if policy.shape != (len(visits),) or policy.dtype.kind not in "iub":
+        raise ValueError(f"a policy must be {len(visits)} whole numbers, not {policy!r}")
+    policy, left = policy.astype(np.int64), np.empty(len(visits) + 1, np.int64)
+    if (state := _doubling_budgets(policy, visits, available, left)) >= 0:
+        raise ValueError(f"the policy takes action {policy[state]}, not offered in state {state}")
+    if plan.budgets is not None:
+        budgets = np.asarray(plan.budgets)
+        if budgets.shape not in ((), policy.shape) or not budgets.min() >= 1:
+            raise ValueError(f"budgets must be {len(policy)} numbers from 1 up, not {budgets!r}")
+        left[:-1] = np.minimum(budgets.astype(float), MAX_HORIZON)
+    return policy, left
+
+
+@kernel
+def _doubling_budgets(
+    policy: IntArray, visits: FloatArray, available: BoolArray, budgets: IntArray
+) -> int:
+    """Fills in the budgets. Returns a state that does not offer its action, or −1."""
+    for s, a in enumerate(policy):
+        if not (0 <= a < available.shape[1] and available[s, a]):
+            return s
+        budgets[s] = max(int(visits[s, a]), 1)
+    return -1

@@ -1,0 +1,65 @@
+"""One run's environment, as a learner with given bins meets it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from rlscale.core.arrays import BoolArray, IntArray
+from rlscale.core.checks import whole
+from rlscale.problems.mdp import check_size
+from rlscale.regret.counts import Counts
+from rlscale.regret.learner import Task
+
+PAID, GAPS = range(2)
+
+
+class World:
+    """Made once for all runs, and copied for each.
+
+    It keeps the state, and a score of the reward collected (scaled into [0, 1]) and of the gaps of
+    the actions played.
+    """
+
+    gain: float | None
+    knows_gaps = True
+    stride = 10**18  # the most steps to follow between two updates of the progress bar
+    available: BoolArray
+    state: Any
+
+    def __init__(self, problem: Any, reward_range: tuple[float, float]) -> None:
+        self.problem = problem
+        low, high = reward_range
+        self.low, self.unit = (0.0, 1.0) if low >= 0 and high <= 1 else (low, high - low or 1.0)
+
+    def task(self, horizon: int) -> Task:
+        problem = self.problem
+        # Rewards shrink by the unit and transitions do not, so the larger constant holds for both.
+        return Task(horizon, problem.L * max(1, 1 / self.unit), problem.alpha, problem.d)
+
+    def begin(self, bins: Any, rng: Generator) -> None:
+        self.score, self.state = np.zeros(2), None
+        self.use_bins(bins, rng)
+
+    def use_bins(self, bins: Any, rng: Generator) -> None:
+        raise NotImplementedError
+
+    def follow(self, policy: IntArray, left: IntArray, counts: Counts, rng: Generator) -> None:
+        """Play until the state's bin, or the time (last in `left`), has no steps left."""
+        raise NotImplementedError
+
+    def step(self, action: int, rng: Generator) -> float:
+        raise NotImplementedError
+
+    def observed(self) -> int:
+        raise NotImplementedError
+
+
+def grid_actions(problem: Any, bins: Any) -> BoolArray:
+    if bins is None:
+        raise TypeError(
+            "a smooth MDP needs a learner with bins: UCCRL, Multiscale or Aggregated(learner, n)"
+        )
+    states = whole("bins", bins) ** problem.d
+    check_size(states, problem.actions)
+    return np.ones((states, problem.actions), bool)
