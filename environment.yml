@@ -10,3 +10,4 @@ dependencies:
   - pip:
       - -e .
       - pytest
+      - hatchling  # the tests build a wheel

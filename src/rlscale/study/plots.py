@@ -60,6 +60,7 @@ def _scale_logarithmically(ax: Axes) -> None:
         ax.set_yscale("log")
     else:
         ax.set_yscale("symlog")
+        ax.autoscale(axis="y")
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ def compare(results: Mapping[str, Result], *, paired: bool = True) -> Comparison
     figure, ax = panels(figsize=(5.5, 3.5))
     for name, result in results.items():
         plot(result, ax, str(name))
-    legend(figure)
+    legend(figure, {str(name): line for name, line in zip(results, ax.lines, strict=True)})
     if "inline" in mpl.get_backend():
         pyplot.close(figure)  # or Jupyter would show it twice
     columns = ["first", "second", "quantity", "difference", "low", "high"]

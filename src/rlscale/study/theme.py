@@ -132,9 +132,9 @@ def band(
     return line
 
 
-def legend(figure: Figure, **options: Any) -> None:
-    """One legend for all the panels, under them, with each label once."""
-    entries: dict[str, Any] = {}
+def legend(figure: Figure, entries: dict[str, Any] | None = None, **options: Any) -> None:
+    """One legend under the panels, with each label once. `entries` are further handles by label."""
+    entries = dict(entries or {})
     for ax in figure.axes:
         for handle, label in zip(*ax.get_legend_handles_labels(), strict=True):
             entries.setdefault(label, handle)

@@ -2,6 +2,7 @@
 
 import compileall
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -135,10 +136,9 @@ class Project:
         return self.python("-m", "snakemake", "--cores", "4", *arguments, **options)
 
     def pending(self, *arguments):
-        """The rules that a run would start."""
-        lines = self.snakemake("--dry-run", *arguments).splitlines()
-        rules = {line.split()[1][:-1] for line in lines if line.startswith(("rule ", "localrule "))}
-        return rules - {"all"}
+        """The jobs that a run would start."""
+        output = self.snakemake("--dry-run", *arguments)
+        return {*re.findall(r"^Job \d+: (\S+)", output, re.MULTILINE)} - {"all"}
 
     def edit(self, name, old, new):
         """Change a file and leave its date as it was."""

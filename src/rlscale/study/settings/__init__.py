@@ -86,10 +86,12 @@ def read(path: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     if not isinstance(values, dict):
         raise ValueError(f"{path.name} must hold settings, as `name: value`")
     presets = values.pop("presets", None) or {}
+    if not isinstance(presets, dict) or not all(isinstance(p, dict) for p in presets.values()):
+        raise ValueError(f"{path.name}: presets must hold settings under each preset's name")
     preset = overrides.get("preset", values.get("preset"))
     if preset is not None and str(preset) not in presets:
         raise ValueError(_unknown("preset", "", preset, presets))
-    return merge(merge(values, presets.get(preset) or {}), overrides)
+    return merge(merge(values, presets.get(preset, {})), overrides)
 
 
 def load(path: Path, overrides: Mapping[str, Any]) -> Config:

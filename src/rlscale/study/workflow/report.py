@@ -44,7 +44,7 @@ _MARKDOWN = (
 )
 
 
-def _prose(markdown: str, inline: bool = False) -> str:
+def prose(markdown: str, inline: bool = False) -> str:
     html = _MARKDOWN.renderInline(markdown) if inline else _MARKDOWN.render(markdown)
     html = re.sub(rf"<strong>({'|'.join(VERDICTS)})</strong>", r'<b class="\1">\1</b>', html)
     return html.replace("<table>", '<div class="wide"><table>').replace(
@@ -58,9 +58,9 @@ def _output(output: dict[str, Any]) -> str:
     if "image/png" in data:
         return f'<img alt="{escape(notes.get("alt", "Figure"))}" src="{_png(data["image/png"])}">'
     if "text/markdown" in data:
-        html = _prose(data["text/markdown"])
+        html = prose(data["text/markdown"])
         if "fold" in notes:
-            return f"<details><summary>{_prose(notes['fold'], True)}</summary>{html}</details>"
+            return f"<details><summary>{prose(notes['fold'], True)}</summary>{html}</details>"
         return f'<div class="caption">{html}</div>' if notes.get("caption") else html
     if "text/html" in data:
         return f'<div class="wide">{data["text/html"]}</div>'
@@ -76,7 +76,7 @@ def _body(notebook: Path, pages: Collection[str]) -> str:
     for cell in json.loads(notebook.read_bytes())["cells"]:
         source, tags = "".join(cell["source"]), cell["metadata"].get("tags", [])
         if cell["cell_type"] == "markdown" and "banner" not in tags:
-            blocks.append(_prose(source))
+            blocks.append(prose(source))
         elif cell["cell_type"] == "code":
             code = pygments.highlight(source, PythonLexer(), HtmlFormatter(cssclass="code cell"))
             blocks += [code, *map(_output, cell["outputs"])]
@@ -118,7 +118,7 @@ def _pages(run: Run, facts: dict[str, Any]) -> list[dict[str, Any]]:
         for job in run.pages
     ]
     listing = yaml.safe_dump(facts, allow_unicode=True, sort_keys=False, default_flow_style=None)
-    body = _prose("# How was this run made?\n\nThe same as [JSON](provenance.json).")
+    body = prose("# How was this run made?\n\nThe same as [JSON](provenance.json).")
     body += pygments.highlight(listing, YamlLexer(), HtmlFormatter(cssclass="code"))
     return [*pages, {"file": "run.html", "title": "How was this run made?", "body": body}]
 
@@ -127,7 +127,7 @@ def write_report(run: Run) -> None:
     facts = provenance(run)
     pages = _pages(run, facts)
     environment = jinja2.Environment(loader=jinja2.FileSystemLoader(_HERE), autoescape=True)
-    environment.filters["prose"] = lambda text: _prose(text, inline=True)
+    environment.filters["prose"] = lambda text: prose(text, inline=True)
     layout = environment.get_template("report.html")
     colours = HtmlFormatter(style="xcode").get_style_defs(".code")
     with replacing(run.report.folder, run.scratch) as folder:
