@@ -21,7 +21,9 @@ def test_a_wheel_lays_out_the_repositorys_own_workflow(tmp_path):
     folder = tmp_path / "mon étude"
     subprocess.run([sys.executable, "-c", code, "init", folder], cwd=tmp_path / "site", check=True)
     wanted = ["Snakefile", "config.yaml", "profiles/default/config.yaml", "examples/queue.csv"]
-    for name in wanted + [f"notebooks/{path.name}" for path in template().glob("notebooks/*.ipynb")]:
+    for name in wanted + [
+        f"notebooks/{path.name}" for path in template().glob("notebooks/*.ipynb")
+    ]:
         assert (folder / name).read_bytes() == (template() / name).read_bytes()
 
 

@@ -60,7 +60,9 @@ def test_differences_are_of_the_mean_or_at_the_last_shared_step():
     for log_axes, gaps in [(False, (a[:, :3] - b).mean(axis=1)), (True, a[:, 2] - b[:, 2])]:
         comparison = rs.compare({"a": Result(a, log_axes), "_b": Result(b, log_axes)})
         row = comparison.differences.iloc[0]
-        assert (row.low, row.high) == pytest.approx(stats.ttest_1samp(gaps, 0).confidence_interval())
+        assert (row.low, row.high) == pytest.approx(
+            stats.ttest_1samp(gaps, 0).confidence_interval()
+        )
         assert [text.get_text() for text in comparison.figure.legends[0].texts] == ["a", "_b"]
 
 

@@ -26,7 +26,9 @@ def test_a_run_leaves_tables_figures_claims_and_a_report(first_run):
     claim = pd.read_csv(first_run.root / "figures/claims.csv").iloc[0]
     assert claim.measured == pytest.approx(np.random.default_rng(0).random(80).mean(), abs=1e-6)
     sums = pd.read_csv(first_run.main / "sums-0.5/tables/sums-0.5.csv").value[::2]
-    assert list(sums) == pytest.approx([np.random.default_rng([0, i]).random() ** 0.5 for i in range(5)])
+    assert list(sums) == pytest.approx(
+        [np.random.default_rng([0, i]).random() ** 0.5 for i in range(5)]
+    )
     usage = pd.read_csv(first_run.main / "usage.tsv", sep="\t", index_col="job")
     assert {*usage.index} == EVERYTHING | {"summary"} and (usage > 0).all(axis=None)
 
