@@ -17,7 +17,8 @@ out: null      # a folder to write to, in place of results/ and figures/
 own:
   runs: 8          # runs of each learner
   horizon: null    # steps of each run; null picks one that suits the MDP
-  minutes: 1       # the time that a picked horizon aims at, for all learners together
+  start: null      # the state to start in; null takes the file's own (docs/problems.md)
+  minutes: 1       # CPU minutes that the picked horizons aim at, for all learners together
   delta: 0.05      # the learners' confidence parameter
   tolerance: 0.02  # states behave alike within this share of the reward range, and of probability
 

@@ -81,7 +81,7 @@ def in_processes(
             bar.update(len(results) + share - bar.n)
             spent, waiting = time.perf_counter() - began, len(items) - len(results) - 1
             needed = spent * waiting / (len(results) + 1)
-            if workers > 1 and spent > 0.3 and needed > 2 * STARTING_WORKERS:
+            if workers > 1 and spent > STARTING_WORKERS / 3 and needed > 2 * STARTING_WORKERS:
                 raise _WorthSpreading
 
         try:
@@ -116,6 +116,12 @@ def _finish(task: Callable[[T], Generator[float, None, R]], item: T, report: Cal
             report(next(steps))
     except StopIteration as finished:
         return finished.value
+    except SystemError as error:
+        # Numba wraps an interrupt that arrives while it is handing back a kernel's arrays.
+        cause: BaseException | None = error
+        while isinstance(cause, SystemError):
+            cause = cause.__cause__
+        raise cause if isinstance(cause, KeyboardInterrupt) else error from None
 
 
 def _finish_alone(task: Callable[[T], Generator[float, None, R]], item: T) -> R:

@@ -17,6 +17,7 @@ from rlscale.regret.deck import FIRE, UNFIRE, Deck, move_card, move_cards, new_d
 from rlscale.regret.forecast import Forecast, communicating_class, forecast, visits
 
 SLOWEST_MIXING = 1e6  # mending takes about a hitting time, in steps and in memory
+MENDING_COST = 30  # of a stray chip, in steps walked
 MAX_ROUNDS = 500
 
 
@@ -96,10 +97,11 @@ def _fire_in_bulk(
         if (room >= 0) != forward:
             reach, forward = moved / 2, not forward
             cards, room = _guess(deck, ahead, reach)
-        reach, moved = 1.2 * reach, 0
-        for count in cards:
-            moved += abs(count)
-        if moved <= patience:
+        reach, moved, stray = 1.2 * reach, 0, 0
+        for k, state in enumerate(ahead.states):
+            moved += abs(cards[k])
+            stray += abs(deck.chips[state])
+        if moved <= cards.size + ahead.hitting_time or moved + MENDING_COST * stray <= patience:
             return
         for k, state in enumerate(ahead.states):
             move_cards(deck, rng, state, FIRE if cards[k] > 0 else UNFIRE, abs(cards[k]))

@@ -17,12 +17,14 @@ class Plan(NamedTuple):
     """One episode: it ends on coming to a state that has used its budget of visits.
 
     The default budgets, max(1, N(s, policy[s])), end it once a count has doubled. `info` becomes a
-    row of `curves.episodes`, with `optimistic_gain` converted to the problem's units.
+    row of `curves.episodes`, with `optimistic_gain` converted to the problem's units. `length`
+    limits the episode's steps.
     """
 
     policy: ArrayLike
     budgets: ArrayLike | None = None
     info: Mapping[str, Any] | None = None
+    length: int | None = None
 
 
 @dataclass(frozen=True)

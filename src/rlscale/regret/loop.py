@@ -83,22 +83,24 @@ def _run(
         learner.start(task)
     world.begin(bins := bins_at(1), rng)
     counts, episodic = no_counts(world.available), hasattr(learner, "plan")
-    scores, log, t, left = np.empty((len(times), 2)), [], 0, None
+    scores, log, t, left = np.empty((len(times), 2)), [], 0, np.zeros(0, int)
+    end = 0
     for k, checkpoint in enumerate(times):
         while t < checkpoint:
             if not episodic:
                 t += _step_by_step(world, learner, min(checkpoint - t, 10**4), rng)
             else:
-                if left is None or left[world.observed()] == 0:
+                if t == end or left[world.observed()] == 0:
                     if task.d and (wanted := bins_at(t + 1)) != bins:
                         world.use_bins(wanted, rng)
                         counts, bins = refined(counts, parent_bins(bins, wanted, task.d)), wanted
                     plan = learner.plan(counts, t + 1, rng)
                     policy, left = _checked(plan, counts.visits, counts.available)
+                    end = times[-1] if plan.length is None else t + whole("length", plan.length)
                     log.append(row := {"t": t + 1, **(plan.info or {})})
                     if "optimistic_gain" in row:
                         row["optimistic_gain"] = world.low + world.unit * row["optimistic_gain"]
-                left[-1] = steps = min(checkpoint - t, world.stride)
+                left[-1] = steps = min(checkpoint - t, end - t, world.stride)
                 world.follow(policy, left, counts, rng)
                 t += steps - int(left[-1])
             leaps = episodic and world.knows_gaps

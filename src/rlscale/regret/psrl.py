@@ -5,32 +5,48 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from rlscale.core.arrays import IntArray
-from rlscale.core.checks import number
+from rlscale.core.arrays import FloatArray, IntArray
+from rlscale.core.jit import kernel
 from rlscale.problems.solver import best_policy
-from rlscale.regret.counts import REWARDS, Counts
+from rlscale.regret.counts import REWARDS, VISITS, Counts
 from rlscale.regret.learner import Learner, Plan
 
 
 @dataclass
 class PSRL(Learner):
-    """Follows the best policy of an MDP drawn from the posterior, until a count has doubled.
+    """Follows the best policy of an MDP drawn from the posterior.
 
-    Each row of transitions has a Dirichlet prior worth `prior` samples in all, and each mean reward
-    a uniform one.
+    Each row of transitions has a Dirichlet prior worth one sample in all, and each mean reward a
+    uniform one. It draws again once a count has doubled or t has grown by a twentieth: with
+    doubling alone, an action that began unluckily gets too few draws ever to be tried again.
     """
 
-    prior: float = 1.0
-
     def __post_init__(self) -> None:
-        number("prior", self.prior, 0, strict=True)
         self._policy: IntArray | None = None
 
     def plan(self, counts: Counts, t: int, rng: Generator) -> Plan:
-        P = rng.standard_gamma(counts.transitions + self.prior / len(counts.available))
-        P += 1e-12  # a row must not underflow to nothing
-        P /= P.sum(axis=2, keepdims=True)
+        P = _draw_transitions(counts, rng).reshape(*counts.available.shape, -1)
         paid = counts.totals[REWARDS]
         reward = rng.beta(1 + paid, 1 + np.maximum(counts.visits - paid, 0))
         self._policy = best_policy(P, reward, counts.available, self._policy)
-        return Plan(self._policy)
+        return Plan(self._policy, length=1 + t // 20)
+
+
+@kernel
+def _draw_transitions(counts: Counts, rng: Generator) -> FloatArray:
+    """P[pair, s'] from Dirichlet(counts + 1/S), without a draw for each of the unseen entries."""
+    states, pairs = counts.sums.shape[1:]
+    P = np.zeros((pairs, states))
+    for to in range(states):
+        for pair in counts.sources[to, : counts.source_count[to]]:
+            P[pair, to] = rng.standard_gamma(counts.sums[VISITS, to, pair])
+    for row in P:
+        stick = whole = rng.standard_exponential()  # the prior's mass, broken over random states
+        while stick > 1e-12 * whole:
+            piece = stick * rng.random()
+            row[int(rng.random() * states)] += piece
+            stick -= piece
+        total = row.sum()
+        for to in range(states):
+            row[to] /= total
+    return P

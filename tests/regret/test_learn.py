@@ -1,0 +1,202 @@
+import subprocess
+import sys
+
+import numba
+import numpy as np
+import pytest
+from scipy import stats
+
+import rlscale as rs
+from rlscale.core import runs
+from rlscale.regret.loop import MAX_HORIZON
+
+RIVER = rs.river_swim(6)
+FINITE = [rs.UCRL2(), rs.UCAgg(), rs.Projected(), rs.Pooled(), rs.PSRL()]
+
+
+class Fixed:
+    def __init__(self, policy, budgets=None):
+        self.policy, self.budgets = policy, budgets
+
+    def plan(self, counts, t, rng):
+        return rs.Plan(self.policy, self.budgets, {"counts": counts.transitions.copy()})
+
+
+class FixedByStep:
+    def __init__(self, policy):
+        self.policy = policy
+
+    def act(self, state, available, rng):
+        return self.policy[state]
+
+    def observe(self, state, action, reward, next_state):
+        pass
+
+
+def wave_step(s, action, rng):
+    """wave(4, 1), written from its definition."""
+    w = (1 - 2 * (int(4 * s) % 2)) * abs(4 * s - round(4 * s)) / 4
+    right = rng.random() < 0.5 + 0.5 * (1 - 2 * action) * w
+    return 1.0 * (rng.random() < s), (right + rng.random()) / 2
+
+
+COMPILED_WAVE = rs.SmoothMDP(numba.njit(wave_step), actions=2, L=1, alpha=1, gain=0.5 + 1 / 64)
+
+
+def test_ucrl2_on_river_swim_has_the_regret_that_other_software_finds():
+    curves = rs.learn(RIVER, rs.UCRL2(), horizon=10**6, runs=40, seed=0)
+    assert curves.t[-1] == 10**6
+    assert curves.regret[:, -1].mean() == pytest.approx(66_800, abs=2_600)  # RonanFR/UCRL
+
+
+def test_a_fixed_policy_loses_its_gap_at_each_step():
+    curves = rs.learn(RIVER, Fixed([0] * 6), MAX_HORIZON)
+    assert curves.reward[0] == pytest.approx(0.005 * curves.t, rel=1e-12)
+    assert curves.regret[0] == pytest.approx((0.428622433799 - 0.005) * curves.t, rel=1e-10)
+    assert curves.pseudo_regret[0] == pytest.approx(curves.regret[0], rel=1e-10)
+
+
+def test_no_step_is_lost_up_to_the_largest_horizon():
+    episodes = rs.learn(rs.random_mdp(5, 2, 0), Fixed([0] * 5), MAX_HORIZON).episodes
+    assert [int(counts.sum()) + 1 for counts in episodes.counts] == episodes.t.tolist()
+    assert episodes.t.iloc[-1] > MAX_HORIZON / 3
+
+
+def test_an_episode_ends_when_a_count_has_doubled():
+    curves = rs.learn(rs.random_mdp(4, 1, 0), Fixed([0] * 4), 10**9)
+    visits = np.stack(curves.episodes.counts).sum(axis=(2, 3))
+    spare = np.maximum(visits[:-1], 1) - np.diff(visits, axis=0)
+    assert (spare.min(axis=1) == 0).all()
+
+
+@pytest.mark.parametrize("learner", FINITE, ids=repr)
+def test_rewards_in_any_units_give_the_same_run(learner):
+    plain = rs.learn(RIVER, learner, 10**7, 2)
+    scaled = rs.learn(rs.MDP(RIVER.P, 1024 * RIVER.mean_reward - 512), learner, 10**7, 2)
+    assert scaled.pseudo_regret == pytest.approx(1024 * plain.pseudo_regret, rel=1e-6)
+    assert scaled.regret == pytest.approx(1024 * plain.regret, rel=1e-6, abs=1e-2)
+    if "optimistic_gain" in plain.episodes:
+        expected = 1024 * plain.episodes.optimistic_gain.to_numpy() - 512
+        assert scaled.episodes.optimistic_gain.to_numpy() == pytest.approx(expected)
+
+
+def test_a_state_that_nothing_leads_to_changes_nothing():
+    P = np.pad(RIVER.P, [(0, 1), (0, 0), (0, 1)])
+    P[6, :, 0] = 1
+    larger = rs.MDP(P, np.pad(RIVER.mean_reward, [(0, 1), (0, 0)], constant_values=9))
+    with_it, without = (rs.learn(mdp, rs.UCRL2(), 10**7, 2) for mdp in (larger, RIVER))
+    assert with_it.regret == pytest.approx(without.regret, abs=1e-4)
+
+
+@pytest.mark.parametrize("learner", FINITE, ids=repr)
+def test_learners_keep_to_the_actions_on_offer_and_learn(learner):
+    mdp = rs.random_mdp(5, 3, 1)
+    available = np.random.default_rng(0).random((5, 3)) < 0.5
+    available[np.arange(5), np.arange(5) % 3] = True
+    curves = rs.learn(
+        rs.MDP(mdp.P, mdp.R, available=available), learner, 10**12, checkpoints=[1e10]
+    )
+    assert curves.pseudo_regret[0, 1] < 3 * curves.pseudo_regret[0, 0] + 100
+
+
+def test_a_run_depends_on_its_seed_and_number_alone(monkeypatch):
+    twenty = rs.learn(RIVER, rs.Pooled(), 10**8, 20, seed=3, cores=1).regret
+    assert (rs.learn(RIVER, rs.Pooled(), 10**8, 10, seed=3).regret == twenty[:10]).all()
+    assert (rs.learn(RIVER, rs.Pooled(), 10**8, range(15, 20), seed=3).regret == twenty[15:]).all()
+    assert (rs.learn(RIVER, rs.Pooled(), 10**8, 1, seed=4).regret != twenty[:1]).any()
+    monkeypatch.setattr(runs, "STARTING_WORKERS", 0)
+    assert (rs.learn(RIVER, rs.Pooled(), 10**8, 20, seed=3, cores=2).regret == twenty).all()
+
+
+def test_leaping_agrees_with_a_learner_that_steps():
+    mdp, policy = rs.block_mdp(2, 2), [0, 1, 2, 0]
+    leapt = rs.learn(mdp, Fixed(policy, budgets=np.inf), 3000, 2000, checkpoints=[], cores=1)
+    stepped = rs.learn(mdp, FixedByStep(policy), 3000, 100, seed=1, checkpoints=[], cores=1)
+    for name in "regret", "pseudo_regret":
+        one, other = (getattr(curves, name)[:, -1].round(6) for curves in (leapt, stepped))
+        assert stats.ks_2samp(one, other).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("n", [3, 4])  # with 3 bins, the middle one is cut in two
+def test_leaping_on_a_wave_agrees_with_stepping_through_its_definition(n):
+    learner = rs.UCCRL(n, shrink=0.02, L=0)
+    leapt = rs.learn(rs.wave(4), learner, 10**5, 150, cores=1)
+    stepped = rs.learn(COMPILED_WAVE, learner, 10**5, 150, seed=1, cores=1)
+    assert stats.ks_2samp(leapt.regret[:, -1], stepped.regret[:, -1]).pvalue > 1e-3
+    lengths = ([len(log) for log in curves.logs] for curves in (leapt, stepped))
+    assert stats.ttest_ind(*lengths).pvalue > 1e-3
+    assert stats.ttest_1samp((leapt.regret - leapt.pseudo_regret)[:, -1], 0).pvalue > 1e-3
+
+
+def test_a_step_function_gives_the_same_run_compiled_or_not():
+    plain = rs.learn(rs.SmoothMDP(wave_step, actions=2, L=1, alpha=1), rs.Multiscale(), 5000)
+    assert (plain.reward == rs.learn(COMPILED_WAVE, rs.Multiscale(), 5000).reward).all()
+    assert plain.regret is None and plain.pseudo_regret is None
+    assert list(plain.to_frame()) == ["run", "t", "reward"]
+
+
+@pytest.mark.parametrize("compile", [lambda step: step, numba.njit], ids=["plain", "compiled"])
+def test_a_step_function_in_two_dimensions(compile):
+    def step(state, action, rng):
+        return 10.0 if action == (state[1] > 0.5) else -10.0, rng.random(2)
+
+    problem = rs.SmoothMDP(compile(step), actions=2, L=0, alpha=1, d=2, reward_range=(-10, 10))
+    curves = rs.learn(problem, rs.Aggregated(rs.Projected(), 2), 10_000)
+    assert 9 < curves.reward[0, -1] / 10_000 <= 10
+
+
+@pytest.mark.parametrize(
+    ("problem", "learner", "message"),
+    [
+        (RIVER, rs.UCRL2, "object such as"),
+        (RIVER, rs.UCCRL(4), "needs a smooth MDP"),
+        (RIVER.P, rs.UCRL2(), "problem must be"),
+        (rs.wave(2), rs.UCRL2(), "needs a learner with bins"),
+        (rs.wave(2), rs.UCCRL(10**6), "too many"),
+        (RIVER, Fixed([0] * 5), "6 whole numbers"),
+        (RIVER, Fixed([2] * 6), "action 2, not offered in state 0"),
+        (RIVER, Fixed([0] * 6, budgets=0), "budgets must be"),
+        (RIVER, FixedByStep([-1] * 6), "action -1"),
+        (RIVER, rs.Aggregated(rs.UCRL2(), [0, 1]), "a label for each of 6"),
+        (
+            rs.SmoothMDP(lambda s, a, rng: (2, s), actions=1, L=1, alpha=1),
+            rs.UCCRL(2),
+            "reward_range",
+        ),
+        (
+            rs.SmoothMDP(lambda s, a, rng: (0, np.nan), actions=1, L=1, alpha=1),
+            rs.UCCRL(2),
+            "outside",
+        ),
+        (
+            rs.SmoothMDP(lambda s, a, rng: (0, 0.5), actions=1, L=1, alpha=1, d=2),
+            rs.UCCRL(2),
+            "d coord",
+        ),
+    ],
+)
+def test_a_mismatch_is_named(problem, learner, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        rs.learn(problem, learner, 100)
+
+
+def test_a_horizon_past_the_limit_is_refused():
+    with pytest.raises(ValueError, match="horizon must be at most"):
+        rs.learn(RIVER, rs.UCRL2(), 10 * MAX_HORIZON)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs an alarm signal")
+def test_an_interrupt_stops_an_episode_that_must_be_walked():
+    program = """
+import signal, rlscale as rs
+class Stay:
+    def plan(self, counts, t, rng):
+        return rs.Plan([0, 0], budgets=1e14)
+sticky = rs.MDP([[[1 - 1e-9, 1e-9]], [[1e-9, 1 - 1e-9]]], [[0], [0]])
+rs.learn(sticky, Stay(), 100)
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.2)
+rs.learn(sticky, Stay(), 1e14, checkpoints=[])
+"""
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=300)
+    assert ended.stderr.splitlines()[-1] == b"KeyboardInterrupt"

@@ -1,0 +1,148 @@
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.optimize import brentq
+from scipy.sparse.csgraph import connected_components
+
+import rlscale as rs
+from rlscale.regret.counts import add, no_counts, refined
+from rlscale.regret.learner import parent_bins
+from rlscale.regret.psrl import _draw_transitions
+from rlscale.regret.ucagg import aggregate
+from rlscale.regret.value_bound import upper_bound
+
+
+def sampled_counts(mdp, visits, rng):
+    counts = no_counts(mdp.available)
+    for s, a in np.ndindex(mdp.available.shape):
+        for to, steps in enumerate(rng.multinomial(visits[s, a], mdp.P[s, a])):
+            if steps:
+                paid = rng.binomial(steps, mdp.R[s, a, to])
+                add(counts, s, a, to, steps, paid, paid)
+    return counts
+
+
+def coarsest_partition(bounds, guard):
+    """The definition, followed slowly."""
+    labels = np.zeros(len(bounds.r_hat), int)
+    while True:
+        before = labels.max()
+        p_hat = bounds.p_hat @ np.eye(before + 1)[labels]
+        for a in range(bounds.r_hat.shape[1]):
+            for centre, d in (
+                (bounds.r_hat[:, [a]], bounds.d_r[:, a]),
+                (p_hat[:, a], bounds.d_p[:, a]),
+            ):
+                overlap = abs(centre[:, None] - centre).sum(axis=2) <= d[:, None] + d
+                alike = np.maximum.outer(d, d) <= guard * np.minimum.outer(d, d)
+                labels = connected_components(overlap & alike & (labels[:, None] == labels))[1]
+        if labels.max() == before:
+            return labels
+
+
+@pytest.mark.parametrize("guard", [2.0, np.inf])
+@pytest.mark.parametrize("seed", range(15))
+def test_ucagg_finds_the_coarsest_aggregation_and_covers_its_members(seed, guard):
+    rng, mdp = np.random.default_rng(seed), rs.block_mdp(4, 3, seed=seed, looseness=0.1)
+    visits = (10 ** (rng.uniform(2.5, 5) + rng.uniform(0, 0.9, (12, 3)))).astype(int)
+    bounds = rs.UCAgg().plausible(sampled_counts(mdp, visits, rng), visits.sum())
+    cluster, member, centres, r_top, d_p, c = aggregate(bounds, guard)
+    expected = coarsest_partition(bounds, guard)
+    assert ((cluster[:, None] == cluster) == (expected[:, None] == expected)).all()
+    p_hat, factors = bounds.p_hat @ np.eye(len(member))[cluster], []
+    for j, a in np.ndindex(d_p.shape):
+        p, d = p_hat[cluster == j, a], bounds.d_p[cluster == j, a]
+        assert d_p[j, a] == pytest.approx((abs(p[:, None] - p).sum(axis=2) + d).max(axis=1).min())
+        assert (abs(p - centres[j, a]).sum(axis=1) + d).max() == pytest.approx(d_p[j, a])
+        assert r_top[j, a] == (bounds.r_hat + bounds.d_r)[cluster == j, a].max()
+        factors.append(d_p[j, a] / d.max())
+    assert c == pytest.approx(max(factors))
+
+
+def test_the_literal_rule_never_finds_the_far_bank_and_the_guarded_one_does():
+    literal, guarded = (
+        rs.learn(rs.river_swim(6), rs.UCAgg(literal=literal), 10**8, 5).regret[:, -1] / 10**8
+        for literal in (True, False)
+    )
+    assert np.median(literal) > 0.3 and guarded.max() < 0.01
+
+
+def test_uccrl_has_the_lectures_radii_and_bins():
+    learner = rs.UCCRL(n=4)
+    learner.start(rs.Task(10**8, L=2, alpha=0.5, d=1))
+    counts = sampled_counts(rs.random_mdp(4, 2, 0), np.full((4, 2), 100), np.random.default_rng(0))
+    bounds = learner.plausible(counts, 1000)
+    assert bounds.d_r == pytest.approx(1 + np.sqrt(3.5 * np.log(2 * 4 * 2 * 1000 / 0.05) / 100))
+    assert bounds.d_p == pytest.approx(1 + np.sqrt(56 * 4 * np.log(2 * 2 * 1000 / 0.05) / 100))
+    for d, n in (1, 1000), (2, 100):
+        learner = rs.UCCRL()
+        learner.start(rs.Task(10**12, L=1, alpha=1, d=d))
+        assert learner.bins(1) == n
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_value_bound_is_above_the_kl_bound_for_coins(seed):
+    rng = np.random.default_rng(seed)
+    n = int(10 ** rng.uniform(1.5, 5))
+    heads, beta = rng.integers(1, n // 2), rng.uniform(1, 12)
+    p = heads / n
+
+    def excess(q):
+        return n * (p * np.log(p / q) + (1 - p) * np.log((1 - p) / (1 - q))) - beta
+
+    assert upper_bound(n, heads, heads, 1.0, beta) >= brentq(excess, p, 1 - 1e-12)
+
+
+@pytest.mark.parametrize(
+    "mdp", [rs.river_swim(30), rs.random_mdp(6, 3, 0)], ids=["sparse", "dense"]
+)
+def test_projected_solves_its_fixed_point_equation(mdp):
+    rng, learner = np.random.default_rng(0), rs.Projected()
+    counts = sampled_counts(mdp, rng.integers(0, 3000, mdp.available.shape), rng)
+    gain = learner.plan(counts, 10**20, rng).info["optimistic_gain"]
+    h, N = learner.last_bias(len(mdp.P)), np.maximum(counts.visits, 1)
+    m = (counts.rewards.sum(axis=2) + counts.transitions @ h) / N
+    V = (counts.squares.sum(axis=2) + 2 * counts.rewards @ h + counts.transitions @ h**2) / N - m**2
+    rate, top = np.log(64 * N.size / 0.05) / N, 1 + h.max()
+    U = m + np.sqrt(2 * np.maximum(V, 0) * rate) + (top - m) * rate
+    assert np.minimum(U, top).max(axis=1) == pytest.approx(gain + h, abs=1e-6)
+    assert gain >= rs.solve(mdp).gain
+
+
+def test_pooling_pays_where_gaps_are_small():
+    mdp = rs.block_mdp(3, 16, gap=0.02)
+    pooled, alone = (rs.learn(mdp, learner, 10**7, 3) for learner in (rs.Pooled(), rs.Projected()))
+    assert pooled.pseudo_regret[:, -1].mean() < alone.pseudo_regret[:, -1].mean() / 2
+
+
+def test_finer_bins_keep_every_sample():
+    rng = np.random.default_rng(0)
+    coarse = sampled_counts(rs.random_mdp(4, 2, 0), rng.integers(0, 5, (4, 2)), rng)
+    parent = parent_bins(2, 4, d=2)
+    assert parent.tolist() == [0, 0, 1, 1, 0, 0, 1, 1, 2, 2, 3, 3, 2, 2, 3, 3]
+    fine, merge = refined(coarse, parent), np.eye(4)[parent]
+    assert np.einsum("sat,si,tj->iaj", fine.rewards, merge, merge) == pytest.approx(coarse.rewards)
+    assert fine.transitions.sum(axis=2) == pytest.approx(fine.visits)
+    for to, (sources, count) in enumerate(zip(fine.sources, fine.source_count, strict=True)):
+        assert sorted(sources[:count]) == np.flatnonzero(fine.transitions[:, :, to]).tolist()
+
+
+@pytest.mark.parametrize("problem", [rs.wave(4), rs.wave(2, d=2)], ids=["d=1", "d=2"])
+def test_multiscale_learns_a_wave_and_stays_optimistic(problem):
+    curves = rs.learn(problem, rs.Multiscale(), 10**7)
+    assert curves.pseudo_regret[0, -1] / 10**7 < (problem.gain - 0.5) / 2  # of acting at random
+    assert curves.episodes.optimistic_gain.min() >= problem.gain
+
+
+def test_ties_are_broken_at_random():
+    rng, counts = np.random.default_rng(0), no_counts(np.tile([True, False, True], (1000, 1)))
+    taken = np.bincount(rs.UCRL2().plan(counts, 1, rng).policy)
+    assert taken[1] == 0 and abs(taken[0] - 500) < 60
+
+
+def test_psrl_draws_from_the_dirichlet_posterior():
+    rng, counts = np.random.default_rng(0), no_counts(np.ones((3, 1), bool))
+    add(counts, 0, 0, 1, 2, 0.0, 0.0)
+    draws = np.array([_draw_transitions(counts, rng)[0] for _ in range(3000)])
+    for to, weight in enumerate([1 / 3, 7 / 3, 1 / 3]):
+        assert stats.kstest(draws[:, to], stats.beta(weight, 3 - weight).cdf).pvalue > 1e-3
