@@ -81,16 +81,6 @@ lab.verdicts("States: " + ", ".join(map(study.literal, names)))
 """
 
 
-def write_notebook(path, title, *cells):
-    code = nbformat.v4.new_code_cell
-    parameters = code("settings = {}", metadata={"tags": ["parameters"]})
-    notebook = nbformat.v4.new_notebook()
-    notebook.cells = [nbformat.v4.new_markdown_cell(f"# {title}\n\n$n = T^{{1/4}}$"), parameters]
-    for cell in (SET_UP.format(path.stem), *cells):
-        notebook.cells.append(code(cell, metadata={"tags": ["sweep"] * (cell is SWEEP)}))
-    nbformat.write(notebook, path)
-
-
 class Project:
     def __init__(self, root: Path):
         self.root, self.main = root, root / "results" / "default"
@@ -107,14 +97,25 @@ class Project:
             (package / "study" / "settings" / f"{name}.py").write_text(text, "utf-8")
         (package / "problems" / "stand_in.py").write_text("def offset(): return 0", "utf-8")
         (self.root / "config.yaml").write_text(CONFIG, "utf-8")
-        notebooks = self.root / "notebooks"
-        write_notebook(notebooks / "coins.ipynb", "Is the coin fair?", COINS)
-        write_notebook(notebooks / "own.ipynb", "What is in it?", OWN)
+        self.write_notebook("coins", "Is the coin fair?", COINS)
+        self.write_notebook("own", "What is in it?", OWN)
         ending = "lab.verdicts(f'The sum is {table.value.sum():.4f}.')"
-        write_notebook(notebooks / "sums.ipynb", "What is the sum?", SWEEP, ending)
+        self.write_notebook("sums", "What is the sum?", SWEEP, ending)
         by_content = compileall.py_compile.PycInvalidationMode.CHECKED_HASH
         compileall.compile_dir(package, quiet=1, invalidation_mode=by_content)
         return self
+
+    def write_notebook(self, name, title, *cells):
+        code = nbformat.v4.new_code_cell
+        parameters = code("settings = {}", metadata={"tags": ["parameters"]})
+        notebook = nbformat.v4.new_notebook()
+        notebook.cells = [
+            nbformat.v4.new_markdown_cell(f"# {title}\n\n$n = T^{{1/4}}$"),
+            parameters,
+        ]
+        for cell in (SET_UP.format(name), *cells):
+            notebook.cells.append(code(cell, metadata={"tags": ["sweep"] * (cell is SWEEP)}))
+        nbformat.write(notebook, self.root / "notebooks" / f"{name}.ipynb")
 
     def start(self, *arguments, cwd=".", **variables):
         return subprocess.Popen(

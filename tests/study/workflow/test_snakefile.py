@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import sys
@@ -12,6 +13,8 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
+
+from rlscale.study.files import template
 
 EVERYTHING = {"coins", "sums-0.5-part1", "sums-0.5-part2", "sums-0.5"}
 LAST = {"summary", "report", "figures"}
@@ -167,3 +170,13 @@ def test_a_users_mdp_gets_a_report_of_its_own_where_names_stay_text(project):
     assert "'=1+1" in (folder / "own/tables/names.csv").read_text("utf-8")
     project.edit(path.name, ",1,1", ",1,2")
     assert project.pending(*arguments) == {"own", "report"}
+
+
+def test_the_docs_experiment_runs(project):
+    page = (template() / "docs/extending.md").read_text("utf-8")
+    values, types, code = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)
+    project.edit("config.yaml", "presets:", f"{values}presets:")
+    project.edit("src/rlscale/study/settings/threshold.py", "Sums}\n", f"Sums}}\n{types}")
+    project.write_notebook("greed", "Does exploring pay?", code)
+    project.snakemake("greed")
+    assert list(pd.read_csv(project.main / "greed/claims.csv").verdict) == ["holds"]
