@@ -36,7 +36,7 @@ mdp: null
 out: null
 coins: {runs: 20}
 sums: {alphas: [0.5], items: 5}
-own: {}
+own: {start: null, runs: 1, horizon: 10, minutes: 1, delta: 0.05, tolerance: 0}
 presets:
   smoke: {coins: {runs: 2}}
 """
@@ -92,8 +92,7 @@ class Project:
         (self.root / "notebooks").mkdir()
         for name in ("Snakefile", "notebooks/summary.ipynb"):
             shutil.copyfile(template() / name, self.root / name)
-        own = "from rlscale.study.settings.fields import Section\nSECTIONS = {'own': Section}"
-        for name, text in {"threshold": SECTIONS, "regret": "SECTIONS = {}", "own": own}.items():
+        for name, text in {"threshold": SECTIONS, "regret": "SECTIONS = {}"}.items():
             (package / "study" / "settings" / f"{name}.py").write_text(text, "utf-8")
         (package / "problems" / "stand_in.py").write_text("def offset(): return 0", "utf-8")
         (self.root / "config.yaml").write_text(CONFIG, "utf-8")

@@ -37,7 +37,7 @@ def test_each_side_run_has_a_folder_of_its_own(root):
 def test_a_run_that_would_do_harm_is_refused(root, overrides, message):
     (root / "thesis/report").mkdir(parents=True)
     (root / "thesis/report/chapter.tex").touch()
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises((OSError, ValueError), match=message):
         Run(overrides, root)
 
 

@@ -9,8 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import rlscale as rs
-from rlscale.study import settings
+from rlscale.study import own, settings
 from rlscale.study.files import PACKAGE
 from rlscale.study.settings.fields import Section
 
@@ -61,7 +60,7 @@ def _pick(values: Any, wanted: Any) -> Any:
 
 
 class Run:
-    """The plan of a run in the folder `root`. Bad settings and bad input raise ValueError."""
+    """The plan of a run in `root`. Bad settings and input raise ValueError or OSError."""
 
     def __init__(self, overrides: Mapping[str, Any], root: Path = Path()) -> None:
         self.root = root
@@ -73,7 +72,7 @@ class Run:
         self.mdp = None
         if self.general.mdp:
             self.mdp = (root / Path(self.general.mdp).expanduser()).resolve()
-            _check_mdp(self.mdp)
+            own.load(self.mdp, values["own"]["start"])  # so that bad input stops before any job
         self.folder = self._choose_folder()
         self.logs, self.scratch = self.folder / "logs", self.folder / ".scratch"
         self.is_main = self.folder == root / "results" / "default"
@@ -168,12 +167,3 @@ class Run:
             if job.variant:
                 groups.setdefault(job.notebook, []).append(job)
         return groups
-
-
-def _check_mdp(path: Path) -> None:
-    try:
-        rs.solve(rs.read_mdp(path))
-    except OSError as error:
-        raise ValueError(f"{path}: {error.strerror or error}") from None
-    except ValueError as error:
-        raise ValueError(error if path.name in str(error) else f"{path.name}: {error}") from None

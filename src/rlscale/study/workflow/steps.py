@@ -24,7 +24,7 @@ class Steps(Run):
     def __init__(self, overrides: Mapping[str, Any], leading: bool) -> None:
         try:
             super().__init__(overrides)
-        except ValueError as error:
+        except (OSError, ValueError) as error:
             sys.exit(f"error: {' '.join(str(error).split())}")
         self._stop, self._importing = threading.Event(), threading.Lock()
         self._lock = FileLock(self.folder / ".lock")
