@@ -90,4 +90,5 @@ def test_verdicts(low, high, within, at_most, at_least):
 def test_formatting():
     assert f"{Interval(0.5, 0.25, 0.75):.0%}" == "50% (25% to 75%)"
     assert f"{Interval.exact(math.pi)}" == "3.14"
+    assert f"{Interval(2213, -1.5e9, 2e-7)}" == "2,210 (−1.5×10⁹ to 2×10⁻⁷)"
     assert f"{Interval(2.0)}" == "2 (no interval)"

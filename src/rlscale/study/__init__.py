@@ -13,7 +13,7 @@ from rlscale.study.intervals import (
     share_interval,
 )
 from rlscale.study.lab import Lab
-from rlscale.study.text import literal
+from rlscale.study.text import literal, readable
 
 if TYPE_CHECKING:
     from rlscale.study.theme import band, colour, legend, panels
@@ -33,6 +33,7 @@ __all__ = [
     "mean_interval",
     "panels",
     "ratio_interval",
+    "readable",
     "share_interval",
     "within",
 ]

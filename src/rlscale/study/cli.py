@@ -47,7 +47,8 @@ def disagreement(fresh: Claim | None, committed: Claim | None) -> str | None:
     (low, high), (other_low, other_high) = _ends(fresh), _ends(committed)
     if low <= other_high and other_low <= high or math.isnan(low) and math.isnan(other_low):
         return None
-    return f"{fresh.estimate:.6g} here, but {committed.estimate:.6g} committed"
+    here, there = (f"{c.measured:g} ({c.low:g} to {c.high:g})" for c in (fresh, committed))
+    return f"{here} here, but {there} committed"
 
 
 def _committed(root: Path) -> str:

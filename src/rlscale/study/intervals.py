@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from rlscale.core.arrays import FloatArray
 from rlscale.core.checks import number, whole
+from rlscale.study.text import readable
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Interval:
         return not (math.isnan(self.low) or math.isnan(self.high))
 
     def __format__(self, spec: str) -> str:
-        value, low, high = (format(x, spec or ".3g") for x in (self.value, self.low, self.high))
+        value, low, high = (readable(x, spec or ".3g") for x in (self.value, self.low, self.high))
         if not self.known:
             return f"{value} (no interval)"
         return value if self.low == self.high else f"{value} ({low} to {high})"

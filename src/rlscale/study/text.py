@@ -1,8 +1,21 @@
-"""Text in Markdown and in CSV."""
+"""Numbers and names as text, in Markdown and in CSV."""
 
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any
+
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def readable(value: float, spec: str = ".3g") -> str:
+    """`format(value, spec)` as prose has it: 2,210 and −1.5×10⁹, not 2.21e+03 and -1.5e+09."""
+    text = format(value, spec)
+    digits, _, power = text.partition("e")
+    if power and spec.endswith("g") and 0 < int(power) < 6:
+        text = f"{float(text):,.0f}"
+    elif power:
+        text = f"{digits}×10{str(int(power)).translate(_RAISED)}"
+    return text.replace("-", "−")
 
 
 def literal(text: object) -> str:

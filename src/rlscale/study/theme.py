@@ -15,9 +15,10 @@ from rlscale.study.intervals import half_width
 
 PAGE_WIDTH = 7.0  # inches
 
-_PALETTE = sns.color_palette("colorblind").as_hex()
-BLUE, ORANGE, GREEN, RED, PURPLE, BROWN, PINK, GREY, _, SKY = _PALETTE
-INK = "#262626"
+BLUE, ORANGE, GREEN, _, PINK, BROWN, *_, SKY = sns.color_palette("colorblind").as_hex()
+# Under simulated colour blindness, that palette's red and grey come close to its orange and green.
+RED, PURPLE, GREY, INK = "#b8420a", "#882255", "#b0b0b0", "#262626"
+_PALETTE = [BLUE, ORANGE, GREEN, PURPLE, SKY, RED, GREY, PINK, BROWN]
 
 COLOURS = {
     "UCRL2": BLUE,
@@ -42,7 +43,7 @@ COLOURS = {
     "theory": INK,
 }
 # From Paul Tol's muted scheme, so that a newcomer never takes the colour of a method above.
-_SPARE = ["#332288", "#cc6677", "#999933", "#44aa99", "#882255", "#ddcc77", "#117733", "#aa4499"]
+_SPARE = ["#332288", "#cc6677", "#999933", "#44aa99", "#aa4499", "#ddcc77", "#117733", "#88ccee"]
 _newcomers: dict[str, str] = {}
 
 STYLE: Any = {
