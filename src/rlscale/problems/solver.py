@@ -98,30 +98,41 @@ def best_policy(
     moves, states = as_matrix(P), np.arange(S)
     offered = reward if available is None else np.where(available, reward, -np.inf)
     policy = offered.argmax(axis=1) if policy is None else policy
+    sweeps = S**3 // (50 * (moves.size + 20_000))  # take about as long as one linear system
     seen: set[bytes] = set()
+
+    def backup(values: FloatArray) -> FloatArray:
+        # In this memory order the maximum over actions is many times quicker.
+        return np.add(offered, (moves @ (DISCOUNT * values)).reshape(S, A), order="F")
+
     while policy.tobytes() not in seen:
         seen.add(policy.tobytes())
-        system = -DISCOUNT * P[states, policy]
+        system = P[states, policy]
+        system *= -DISCOUNT
         system[states, states] += 1
         system[:, 0] = 1  # values relative to the first state's stay small
         values = np.linalg.solve(system, reward[states, policy])
         values[0] = 0
+        q, noise = backup(values), ROUNDING * (np.abs(values).max() + np.abs(reward).max())
+        if (improved(policy, q, noise) == policy).all():
+            break
         # Looking ever further ahead spares a long corridor one linear system for each state.
-        for _ in range(min(2 ** max(0, len(seen) - 2), S)):
-            q = offered + DISCOUNT * (moves @ values).reshape(S, A)
-            values = q.max(axis=1)
-        policy = improved(policy, q, ROUNDING * np.abs(values).max())
+        for _ in range(sweeps):
+            q = backup(q.max(axis=1))
+        policy, sweeps = improved(policy, q, noise), min(2 * sweeps + 1, S)
     return policy
 
 
 def as_matrix(P: FloatArray) -> Any:
     """P with a row for each state and action, sparse where that is quicker."""
     moves = P.reshape(-1, P.shape[2])
-    if moves.size < 10**5 or np.count_nonzero(moves) > moves.size / 20:
+    if moves.size < 10**5 or np.count_nonzero(possible := moves > 0) > moves.size / 8:
         return moves
     from scipy.sparse import csr_array
 
-    return csr_array(moves)
+    cells = np.flatnonzero(possible)
+    rows = np.searchsorted(cells, np.arange(0, moves.size + 1, moves.shape[1]))
+    return csr_array((moves.ravel()[cells], cells % moves.shape[1], rows), moves.shape)
 
 
 def improved(policy: IntArray, q: FloatArray, noise: float | FloatArray) -> IntArray:

@@ -102,7 +102,7 @@ def _trials(mdp: rs.MDP, learner: Any, seed: int, last: int | None) -> Trials:
 
 def _cost(mdp: rs.MDP, learner: str, diameter: float) -> Callable[[int, float], float]:
     """The seconds of a run, from its horizon and episodes."""
-    (S, A), transitions = mdp.available.shape, np.count_nonzero(mdp.P)
+    (S, A), transitions = mdp.available.shape, int(np.count_nonzero(mdp.P))
     planning = EPISODE + ENTRY.get(learner, 1e-10) * S * A * S
     # Where some states are far, sampling an episode in bulk is no quicker than stepping through it.
     leaping = LEAP * S**3 * max(1, diameter / 100) if math.isfinite(diameter) else math.inf

@@ -114,13 +114,17 @@ def regret_frame(results: Mapping[str, rs.Curves]) -> pd.DataFrame:
     return pd.concat(frames, names=["learner"]).reset_index(0).reset_index(drop=True)
 
 
-def draw_regret(results: Mapping[str, rs.Curves], gain: float) -> Figure:
+def draw_regret(results: Mapping[str, Any]) -> Figure:
     figure, (total, rate) = theme.panels(1, 2)
     for name, curves in results.items():
         rs.plot(curves, total, name)
-        theme.band(rate, curves.t, curves.reward / curves.t, name)
-    rate.set(xscale="log", xlabel=total.get_xlabel(), ylabel="reward per step so far")
-    rate.axhline(gain, color=theme.INK, linestyle=":", label="optimum")
+        theme.band(rate, curves.t, curves.pseudo_regret / curves.t, name)
+    rate.set(
+        xscale="log",
+        xlabel=total.get_xlabel(),
+        ylabel="loss per step so far (reward)",
+        ylim=(0, None),
+    )
     theme.legend(figure)
     return figure
 

@@ -8,7 +8,7 @@ from rlscale.study.settings.fields import Count, Positive, Section, Share
 
 
 class Own(Section):
-    start: int | str | None = None
+    start: int | str | None
     runs: Annotated[Count, Field(le=10**4)]
     horizon: Annotated[Count, Field(le=10**14)] | None
     minutes: Positive
