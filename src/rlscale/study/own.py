@@ -1,9 +1,9 @@
 """A user's own MDP: loading it, the states that behave alike, and horizons that suit it."""
 
 import math
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,8 @@ from rlscale.study.settings.own import Own
 HORIZONS = [10**power for power in range(3, 10)]
 
 # Rough seconds on one core. Horizons follow from these and not from a clock, so that tables repeat.
-STEP, EPISODE, SEEN_TRANSITION, LEAP = 1e-8, 1e-4, 3e-9, 2e-6
-ENTRY = {"Pooled": 3e-9, "PSRL": 7e-8}  # in each episode, for each entry of P
+STEP, EPISODE, SEEN_TRANSITION, LEAP = 1e-8, 5e-5, 3e-9, 2e-6
+ENTRY = {"Pooled": 2e-9, "PSRL": 1e-8}  # in each episode, for each entry of P
 
 
 def load(path: Path, start: Any = None) -> tuple[rs.MDP, rs.Solution]:
@@ -72,7 +72,7 @@ def learn_all(
     """Run each finite learner, saying first how long that will take."""
     optimists = rs.UCRL2, rs.UCAgg, rs.Projected, rs.Pooled
     learners = [kind(delta=settings.delta) for kind in optimists] + [rs.PSRL()]
-    announce("Timing the learners. The first time, compiling them takes about a minute.")
+    announce("Timing the learners. The first time, compiling them takes some seconds.")
     results, cores = {}, min(core_count(None), settings.runs)
     for learner in learners:
         name, trials = type(learner).__name__, _trials(mdp, learner, seed, settings.horizon)
@@ -95,17 +95,17 @@ def _trials(mdp: rs.MDP, learner: Any, seed: int, last: int | None) -> Trials:
     rs.learn(mdp, learner, 2)  # compiles
     shorter = [10**power for power in range(2, 15) if last and 10**power < last]
     for horizon in HORIZONS if last is None else [*shorter, last]:
-        began = time.perf_counter()
+        began = perf_counter()
         episodes = len(rs.learn(mdp, learner, horizon, seed=seed).episodes)
-        yield horizon, episodes, time.perf_counter() - began
+        yield horizon, episodes, perf_counter() - began
 
 
 def _cost(mdp: rs.MDP, learner: str, diameter: float) -> Callable[[int, float], float]:
     """The seconds of a run, from its horizon and episodes."""
     (S, A), transitions = mdp.available.shape, int(np.count_nonzero(mdp.P))
-    planning = EPISODE + ENTRY.get(learner, 1e-10) * S * A * S
+    planning = EPISODE + ENTRY.get(learner, 3e-11) * S * A * S
     # Where some states are far, sampling an episode in bulk is no quicker than stepping through it.
-    leaping = LEAP * S**3 * max(1, diameter / 100) if math.isfinite(diameter) else math.inf
+    leaping = LEAP * S**3 if diameter < 1e6 else math.inf
     return lambda horizon, episodes: (
         episodes * (planning + SEEN_TRANSITION * min(horizon, transitions))
         + min(STEP * horizon, leaping)
@@ -116,7 +116,7 @@ def _affordable(
     trials: Trials, cost: Callable[[int, float], float], allowed: float
 ) -> tuple[int, float]:
     """The last horizon before one that would cost more than `allowed`, and its seconds."""
-    before = 0.0
+    before = 0
     for horizon, episodes, seconds in trials:
         chosen, growth = (horizon, seconds), episodes / max(before, episodes / 4)
         before = episodes
