@@ -8,6 +8,131 @@ out: null      # a folder to write to, in place of results/ and figures/
 
 # ---- Threshold rewards --------------------------------------------------------------------------
 
+testbed:
+  runs: 2000            # bandits, each played once under each reward
+  steps: 2000           # pulls in a run
+  window: 100           # the last steps, which give the final reward
+  epsilon: 1            # ε-greedy's chance to explore at the first step
+  decay: 0.995          # ε is multiplied by this after each step
+  temperature: 0.2      # softmax's
+  c: 1                  # UCB's weight on its bonus
+  threshold: {ratio: 1, beta: 0.05, rho0: 0, z_p: 1, z_n: 1}  # see docs/threshold.md
+  margin: 0.03          # rewards this close are the same: 2% of the best arm's mean
+  optimal_margin: 0.03  # and so are shares of optimal actions
+
+gridworld:
+  runs: 400
+  episodes: 2000        # in a run
+  window: 100           # episodes scored before the change, after it, and at the end
+  size: 15              # cells along a side
+  cap: 100              # steps after which an episode ends
+  change_at: 0.5        # share of the episodes after which the rewards change
+  before: {step: -0.01, bomb: -1, gold: 1}     # the rewards at first
+  up: {step: -0.08, bomb: -5, gold: 10}        # the paper's change
+  down: {step: -0.001, bomb: -0.1, gold: 0.1}  # ours, the other way
+  gamma: 0.9            # discount
+  epsilon: 1            # chance to explore in the first episode
+  decay: 0.995          # ε is multiplied by this after each episode
+  learning_rate: 0.2    # under original and normalised rewards
+  threshold_learning_rate: 0.05  # under threshold rewards
+  threshold: {ratio: 0.9, beta: 0.05, rho0: 0, z_p: 1, z_n: 1}  # see docs/threshold.md
+  margin: 0.03          # returns within this share of the gold are the same
+
+convergence:
+  runs: 50
+  episodes: 40000       # in a run
+  arms: [0, 0.25, 0.5, 0.75, 1]  # what each arm pays, for sure
+  below: 2              # case 1 starts ρ this far below the best arm
+  above: 1              # case 2 starts it this far above
+  beta: 0.05            # ρ's step size
+  learning_rate: 0.5    # Q-learning's
+  decay: 0.995          # of ε, when ρ moves after every episode
+  patience: 50          # the values have converged if, over this many episodes,
+  tolerance: 0.01       # none has changed by more than this
+  few: 20               # episodes between moves of ρ, when it does not wait for convergence
+  margin: 0.05          # ρ this close to the optimum has reached it
+  most: 0.9             # the share that counts as "a large proportion"
+
+counterexamples:
+  runs: 200
+  episodes: 10000       # of Q-learning on each example
+  learning_rate: 0.002  # small, so that values average many episodes
+  epsilon: 0.5          # chance to explore, throughout
+  beta: 0.05            # ρ's step size
+  moves: 660            # of ρ, under the exact best response
+  margin: 0.05          # ρ this close to the optimum has reached it
+  right: 0.95           # share of runs that must prefer the better action
+  size: 25              # of the random gridworlds on which the repair is tried
+  grid_episodes: 2000   # in a run on them
+  grid_margin: 0.03     # returns this close are the same
+  window: 100           # the last episodes, which are scored
+  ratio: 0.9            # the success ratio there
+
+equivalence:
+  bandit_runs: 2000     # at each point of a grid, for tuning and again for reporting
+  grid_runs: 150        # the same, on gridworlds
+  steps: 2000           # pulls or episodes in a run
+  window: 100           # the last of them, which give the final reward
+  toward: mean          # ρ moves toward the mean of all returns, or the latest
+  ratio: 0.9            # the success ratio on gridworlds
+  sizes: [5, 15, 25]    # of the gridworlds for Q-learning
+  reinforce_sizes: [5, 10]  # and for the policy gradient
+  # The grids that are searched, one for each learner.
+  epsilon_greedy: {epsilon: [0.03, 0.1, 0.3, 1], decay: [0.9, 0.97, 0.99, 0.995, 0.998, 1]}
+  softmax: {temperature: [0.03, 0.06, 0.1, 0.15, 0.2, 0.3, 0.5]}
+  ucb: {c: [0.125, 0.25, 0.5, 0.7, 1, 1.4, 2, 4]}
+  q_learning: {learning_rate: [0.001, 0.01, 0.05, 0.2, 0.5, 1], decay: [0, 0.97, 0.99, 0.995, 0.998]}
+  reinforce: {learning_rate: [0.03, 0.1, 0.3, 1, 3, 10]}
+  margin: 0.03          # rewards, and shares of optimal actions, this close are the same
+
+scale:
+  runs: 1000            # bandits, for tuning and again for reporting
+  steps: 2000           # pulls in a run, or episodes on the gridworld
+  scales: [0.001, 0.01, 0.1, 1, 10, 100, 1000]  # the rewards are multiplied by these
+  shifts: [-100, -10, -1, 0, 1, 10, 100]        # or have these added
+  c: [0.125, 0.25, 0.35, 0.5, 0.7, 1, 1.4]      # UCB is tuned over these, at scale 1
+  temperature: [0.015, 0.03, 0.06, 0.1, 0.15, 0.2, 0.3]  # and softmax over these
+  size: 15              # of the gridworld whose learned values are compared across scales
+  grid_runs: 20         # runs on it
+  ratio: 0.9            # the success ratio there
+  margin: 0.01          # regrets this close, in units of the scale, are the same
+  values_margin: 0.01   # and so are learned values
+  repair_runs: 10000    # bandits on which our rule is compared with the paper's
+  repair_ratio: 0.6666  # our rule's regret must be at most this share of the paper's
+
+transfer:
+  runs: 100
+  small: 5              # size of the grids to train on
+  large: 25             # and to test on
+  layouts: 30           # random layouts that each run meets, at each size
+  episodes: 2000        # of training
+  test_episodes: 100    # greedy, on the large grids
+  more_episodes: 500    # of training on, on the large grids
+  early_episodes: 50    # the first of those, which are also scored alone
+  learning_rate: 0.05   # the same for every reward, so that only the reward differs
+  epsilon: 0.1          # chance to explore when training on, and in its control from scratch
+  ratio: 0.9            # the success ratio
+  success: 0.9          # transfer works if this share of episodes finds the gold
+  minimal: 0.25         # re-learning is minimal at this share of the cost from scratch
+  margin: 0.03          # shares of episodes, and learned values, this close are the same
+
+sensitivity:
+  runs: 100
+  episodes: 2000        # in a run
+  window: 100           # the last episodes, which give the final return
+  size: 15              # of the gridworld
+  threshold: {ratio: 0.9, beta: 0.05, rho0: 0, z_p: 1, z_n: 1}  # what each sweep departs from
+  sweeps:               # arguments of rs.Threshold, and the first Q-values
+    z_p: [0.1, 0.3, 1, 3, 10]
+    z_n: [0, 0.1, 0.3, 1, 3, 10]
+    rho0: [-2, -1, 0, 1, 2]
+    beta: [0, 0.001, 0.01, 0.05, 0.3, 1]
+    beta_decay: [0, 0.01, 0.1, 1, 10]
+    every: [1, 3, 10, 30, 100]
+    ratio: [0.5, 0.8, 0.9, 1, 1.1]
+    ratio_decay: [0, 0.001, 0.01, 0.1, 1]
+    initial: [-1, -0.1, 0, 0.1, 1]
+  margin: 0.03          # returns this close are the same
 
 # ---- UCAgg, UCCRL and the lecture's open questions ----------------------------------------------
 
@@ -27,12 +152,28 @@ own:
 presets:
   smoke:
     # threshold rewards
+    testbed: {runs: 20, steps: 100, window: 20}
+    gridworld: {runs: 4, episodes: 200, window: 20, size: 5}
+    convergence: {runs: 3, episodes: 1000}
+    counterexamples: {runs: 4, episodes: 300, moves: 44, size: 5, grid_episodes: 200}
+    equivalence: {bandit_runs: 8, grid_runs: 2, steps: 50, window: 10, sizes: [4], reinforce_sizes: [4]}
+    scale: {runs: 8, steps: 50, scales: [0.001, 1, 1000], shifts: [0, 10], size: 4, grid_runs: 2, repair_runs: 8}
+    transfer: {runs: 3, large: 8, layouts: 5, episodes: 200, test_episodes: 20, more_episodes: 50}
+    sensitivity: {runs: 3, episodes: 100, window: 20, size: 4}
 
     # regret
 
     own: {runs: 2, horizon: 1e4}
   thorough:
     # threshold rewards
+    testbed: {runs: 20000}
+    gridworld: {runs: 2000}
+    convergence: {runs: 200}
+    counterexamples: {runs: 1000}
+    equivalence: {bandit_runs: 20000, grid_runs: 1000, sizes: [5, 10, 15, 20, 25]}
+    scale: {runs: 10000, grid_runs: 200, repair_runs: 50000}
+    transfer: {runs: 1000}
+    sensitivity: {runs: 1000}
 
     # regret
 

@@ -68,7 +68,7 @@ class EpisodicMDP:
         return self.rewards[max(start for start in self.rewards if start <= episode)]
 
     def best_return(self, episode: int = 0) -> float:
-        """ρ*: the highest expected return of an agent that sees the state, by backward induction."""
+        """ρ*: the best expected return of an agent that sees the state, by backward induction."""
         # With actions and outcomes first, each sum and maximum runs along long rows.
         successor, chance = self.successor.T.astype(np.intp, order="C"), self.chance.T.copy()
         mean_reward = (chance * self.reward_at(episode).T).sum(axis=0)

@@ -7,14 +7,13 @@ from rlscale.threshold.bandit import play_bandit
 from rlscale.threshold.gradient import policy_gradient
 from rlscale.threshold.qlearning import q_learning
 from rlscale.threshold.results import Fit, Play
-from rlscale.threshold.rules import Normalised, OwnRule, Relative, Threshold, ranked_reward
+from rlscale.threshold.rules import OwnRule, Relative, Threshold, ranked_reward
 
 __all__ = [
     "UCB",
     "EpisodicMDP",
     "EpsilonGreedy",
     "Fit",
-    "Normalised",
     "OwnRule",
     "Play",
     "Relative",

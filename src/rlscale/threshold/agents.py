@@ -1,18 +1,17 @@
-"""The testbed's three agents, and how each picks an arm in many runs at once.
+"""The testbed's three agents, and how each picks an arm.
 
-Arrays are [arm, run], and the inner loops go over runs without branching, so they are vectorised.
+Arrays are [arm, run]. A pick has no branch, and the compiler unrolls its loops because it knows
+the length of the tuple `arms`. So a loop over runs is vectorised.
 """
 
-import math
 from dataclasses import KW_ONLY, dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rlscale.core.arrays import FloatArray, IntArray
+from rlscale.core.arrays import FloatArray
 from rlscale.core.checks import number
-from rlscale.core.jit import subroutine
+from rlscale.threshold.compiled import inlined
 from rlscale.threshold.streams import halves, uniform
 
 EPSILON_GREEDY, SOFTMAX, UPPER_BOUND = range(3)
@@ -82,72 +81,65 @@ class UCB(Agent):
         return self._habits(UPPER_BOUND, number("c", self.c, 0, 1e100))
 
 
-@subroutine
+@inlined
+def upper_bound(value: float, width: float, reach: float) -> float:
+    """UCB's index, from width = 1/√pulls (infinite for an untried arm) and reach = c·√(ln t)."""
+    return value + (reach + 1e-300) * width  # 0 × ∞ would be NaN
+
+
+@inlined
 def pick_best(
-    scores: FloatArray, epsilon: float, bits: NDArray[np.uint64], spare: FloatArray, arms: IntArray
-) -> None:
+    scores: FloatArray, run: int, epsilon: float, bits: np.uint64, arms: tuple[int, ...]
+) -> int:
     """Any arm with chance ε, else one with the highest score. Ties are broken at random."""
-    top, rank = spare[0], spare[1]
-    for run in range(len(arms)):
-        top[run], rank[run] = -np.inf, 0.0
-    for arm in range(len(scores)):
-        for run in range(len(arms)):
-            score, best = scores[arm, run], top[run]
-            rank[run] = (0.0 if score > best else rank[run]) + (1.0 if score >= best else 0.0)
-            top[run] = score if score > best else best
-    for run in range(len(arms)):
-        coin, place = halves(bits[run])
-        explores = coin < epsilon * 2.0**32
-        top[run] = -np.inf if explores else top[run]
-        rank[run] = place * 2.0**-32 * (len(scores) if explores else rank[run])
-        arms[run] = 0
-    for arm in range(len(scores) - 1):
-        for run in range(len(arms)):
-            left = rank[run] - (1.0 if scores[arm, run] >= top[run] else 0.0)
-            rank[run] = left
-            arms[run] += left >= 0
+    top = scores[0, run]
+    for arm in range(1, len(arms)):
+        top = scores[arm, run] if scores[arm, run] > top else top
+    coin, place = halves(bits)
+    bar = -np.inf if coin < epsilon * 2.0**32 else top
+    count = 0
+    for arm in range(len(arms)):
+        count += scores[arm, run] >= bar
+    left, choice = place * count >> 32, 0
+    for arm in range(len(arms) - 1):
+        left -= scores[arm, run] >= bar
+        choice += left >= 0
+    return choice
 
 
-@subroutine
-def upper_bounds(values: FloatArray, widths: FloatArray, c: float, t: int, out: FloatArray) -> None:
-    """UCB's index at step t. `widths` holds 1/√pulls, which is infinite for an untried arm."""
-    reach = max(c * math.sqrt(math.log(t)), 1e-300)  # 0 × ∞ would be NaN
-    for arm in range(len(values)):
-        for run in range(values.shape[1]):
-            out[arm, run] = values[arm, run] + reach * widths[arm, run]
+@inlined
+def pick_by_weight(weights: FloatArray, run: int, bits: np.uint64, arms: tuple[int, ...]) -> int:
+    """An arm with a chance proportional to its weight, or −1 if the weights are out of range."""
+    total = 0.0
+    for arm in range(len(arms)):
+        total += weights[arm, run]
+    left, choice = total * uniform(bits), 0
+    for arm in range(len(arms) - 1):
+        left -= weights[arm, run]
+        choice += left >= 0
+    return choice if (total > 1e-100) & (total < 1e100) else -1
 
 
-@subroutine
-def pick_softly(
-    values: FloatArray,
-    weights: FloatArray,
-    level: FloatArray,
-    temperature: float,
-    bits: NDArray[np.uint64],
-    spare: FloatArray,
-    arms: IntArray,
-) -> None:
-    """Draw by `weights` = exp((values − level)/temperature), of which a step changes only one.
+@inlined
+def weight(exponent: float) -> float:
+    """exp to 12 digits, clipped far outside the range of weights. math.exp is not vectorised."""
+    x, power = min(max(exponent, -700.0), 300.0) / 1024, 1.0
+    for order in range(14, 0, -1):
+        power = 1 + power * (x * (1 / order))
+    for _ in range(10):
+        power *= power
+    return power
 
-    The level is reset to the highest value whenever the weights near overflow or underflow.
+
+@inlined
+def reweigh(values: FloatArray, run: int, temperature: float, weights: FloatArray) -> float:
+    """Set softmax's weights to exp((value − level)/temperature), and return the level.
+
+    It is the highest value, so nothing overflows. A step then changes only one weight.
     """
-    total = spare[0]
-    for run in range(len(arms)):
-        total[run], arms[run] = 0.0, 0
-    for arm in range(len(weights)):
-        for run in range(len(arms)):
-            total[run] += weights[arm, run]
-    for run in range(len(arms)):
-        if not 1e-100 < total[run] < 1e100:
-            level[run], total[run] = -np.inf, 0.0
-            for arm in range(len(weights)):
-                level[run] = max(level[run], values[arm, run])
-            for arm in range(len(weights)):
-                weights[arm, run] = math.exp((values[arm, run] - level[run]) / temperature)
-                total[run] += weights[arm, run]
-        total[run] *= uniform(bits[run])
-    for arm in range(len(weights) - 1):
-        for run in range(len(arms)):
-            left = total[run] - weights[arm, run]
-            total[run] = left
-            arms[run] += left >= 0
+    level = -np.inf
+    for arm in range(len(values)):
+        level = max(level, values[arm, run])
+    for arm in range(len(values)):
+        weights[arm, run] = weight((values[arm, run] - level) / temperature)
+    return level

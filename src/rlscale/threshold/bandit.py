@@ -9,8 +9,19 @@ from numpy.typing import NDArray
 from rlscale.core.arrays import FloatArray
 from rlscale.core.checks import number, whole
 from rlscale.core.jit import kernel
-from rlscale.threshold import agents
-from rlscale.threshold.agents import SOFTMAX, UPPER_BOUND, Agent, EpsilonGreedy, Habits
+from rlscale.threshold.agents import (
+    EPSILON_GREEDY,
+    SOFTMAX,
+    UPPER_BOUND,
+    Agent,
+    EpsilonGreedy,
+    Habits,
+    pick_best,
+    pick_by_weight,
+    reweigh,
+    upper_bound,
+    weight,
+)
 from rlscale.threshold.payments import Terms, pay_each
 from rlscale.threshold.results import Play
 from rlscale.threshold.rules import Rule, as_rule
@@ -61,6 +72,7 @@ class _State(NamedTuple):
     pulls: FloatArray
     cached: FloatArray  # softmax's weights, or UCB's widths
     level: FloatArray  # [run]: what softmax's weights are relative to
+    arms: tuple[int, ...]
 
 
 class _Bandits:
@@ -77,7 +89,8 @@ class _Bandits:
         means = _normals(streams, arms)
         play.means[some] = units[1] + units[0] * means.T
         values, cached = np.full_like(means, agent.initial), np.full_like(means, np.inf)
-        self.state = _State(streams, means, values, np.zeros_like(means), cached, np.zeros(runs))
+        pulls, level = np.zeros_like(means), np.zeros(runs)
+        self.state = _State(streams, means, values, pulls, cached, level, tuple(range(arms)))
         self.values, self.memory = values.T, rule.new_memory(runs)
         self.work = 3 * self.memory.size + means.size
         self.habits, self.terms, self.units = agent.habits(), rule.terms(), units
@@ -117,35 +130,50 @@ def _pull(
     pulled: NDArray[np.uint8],
     column: int,
 ) -> None:
-    streams, means, values, pulls, cached, level = state
+    streams, means, values, pulls, cached, level, arms = state
     kind, parameter, decay, step_size = habits
     (scale, shift), runs = units, len(level)
-    bits, arms, pay = np.empty(runs, np.uint64), np.empty(runs, np.int64), np.empty(runs)
-    spare, bounds = np.empty((2, runs)), np.empty(values.shape)
+    bits, picks, pay = np.empty(runs, np.uint64), np.empty(runs, np.int64), np.empty(runs)
+    fresh, scores = np.empty(runs), np.empty(values.shape) if kind == UPPER_BOUND else values
     for t in range(first, last):
         draw_each(streams, bits)
         if kind == SOFTMAX:
-            agents.pick_softly(values, cached, level, parameter, bits, spare, arms)
-        elif kind == UPPER_BOUND:
-            agents.upper_bounds(values, cached, parameter, t + 1, bounds)
-            agents.pick_best(bounds, 0.0, bits, spare, arms)
+            for run in range(runs):
+                picks[run] = pick_by_weight(cached, run, bits[run], arms)
+            for run in range(runs):
+                if picks[run] < 0:
+                    level[run] = reweigh(values, run, parameter, cached)
+                    picks[run] = max(0, pick_by_weight(cached, run, bits[run], arms))
         else:
-            agents.pick_best(values, parameter * decay ** float(t), bits, spare, arms)
+            epsilon = parameter * decay ** float(t)
+            if kind == UPPER_BOUND:
+                epsilon, reach = 0.0, parameter * math.sqrt(math.log(t + 1))
+                for row in range(len(values)):
+                    for run in range(runs):
+                        scores[row, run] = upper_bound(values[row, run], cached[row, run], reach)
+            for run in range(runs):
+                picks[run] = pick_best(scores, run, epsilon, bits[run], arms)
 
         normal_each(streams, bits, pay)
         for run in range(runs):
-            pay[run] = shift + scale * (means[np.uint64(arms[run]), run] + pay[run])
+            pay[run] = shift + scale * (means[np.uint64(picks[run]), run] + pay[run])
         rewards_now, pulled_now = rewards[t, column:], pulled[t, column:]
         for run in range(runs):
-            rewards_now[run], pulled_now[run] = pay[run], arms[run]
+            rewards_now[run], pulled_now[run] = pay[run], picks[run]
 
         pay_each(terms, memory, pay)
         for run in range(runs):
-            arm = np.uint64(arms[run])
+            arm = np.uint64(picks[run])
             pulls[arm, run] += 1
             share = 1 / pulls[arm, run]
             values[arm, run] += (step_size or share) * (pay[run] - values[arm, run])
-            if kind == SOFTMAX:
-                cached[arm, run] = math.exp((values[arm, run] - level[run]) / parameter)
-            elif kind == UPPER_BOUND:
-                cached[arm, run] = math.sqrt(share)
+            fresh[run] = values[arm, run] if kind == SOFTMAX else share
+        if kind == SOFTMAX:
+            for run in range(runs):
+                fresh[run] = weight((fresh[run] - level[run]) / parameter)
+        elif kind == UPPER_BOUND:
+            for run in range(runs):
+                fresh[run] = math.sqrt(fresh[run])
+        if kind != EPSILON_GREEDY:
+            for run in range(runs):
+                cached[np.uint64(picks[run]), run] = fresh[run]

@@ -1,16 +1,27 @@
-"""A user's rule, compiled alone and called by its address, so that the kernels stay cached."""
+"""Two ways into a kernel: our own code is inlined, and a user's rule is called by its address.
+
+The second keeps the kernels cached, whatever the rule.
+"""
 
 import math
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numba
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from rlscale.core.jit import F
+
 _SIGNATURE = types.float64(types.float64, types.CPointer(types.float64), types.int64)
+
+
+def inlined(function: F) -> F:
+    """A subroutine that allocates nothing. Calls and reference counts would stop vectorisation."""
+    options: dict[str, Any] = {"error_model": "numpy", "forceinline": True, "_nrt": False}
+    return cast(F, numba.njit(function, **options))
 
 
 @cache  # also keeps the machine code alive
@@ -36,8 +47,7 @@ def address_of(function: Callable[..., float]) -> int:
     return _compile(function).address
 
 
-@intrinsic
-def call_rule(_: Any, address: Any, G: Any, memory: Any) -> Any:
+def _call_rule(_: Any, address: Any, G: Any, memory: Any) -> Any:
     """In a kernel: call the rule at `address` on a contiguous memory."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -47,3 +57,6 @@ def call_rule(_: Any, address: Any, G: Any, memory: Any) -> Any:
         return builder.call(builder.inttoptr(values[0], shape.as_pointer()), arguments)
 
     return types.float64(types.int64, types.float64, memory), generate
+
+
+call_rule: Any = intrinsic(_call_rule)

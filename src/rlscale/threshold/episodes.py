@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from rlscale.core.arrays import FloatArray
 from rlscale.core.checks import whole
-from rlscale.core.jit import subroutine
 from rlscale.problems.episodic import EpisodicMDP
 from rlscale.problems.gridworld import Gridworld
+from rlscale.threshold.compiled import inlined
 from rlscale.threshold.results import Fit
 from rlscale.threshold.rules import Rule
 from rlscale.threshold.streams import State, Streams, advance, new_streams, uniform
@@ -51,13 +51,13 @@ class Learner(NamedTuple):
     greedy: Any
 
 
-@subroutine
+@inlined
 def first_state(starts: NDArray[np.int32], state: State) -> tuple[int, State]:
     bits, state = advance(state)
     return starts[int(uniform(bits) * len(starts))], state
 
 
-@subroutine
+@inlined
 def outcome(chance: FloatArray, outcomes: int, pair: int, state: State) -> tuple[np.uint64, State]:
     """Where to look up what follows the state-action pair numbered `pair`."""
     if outcomes == 1:
@@ -140,7 +140,10 @@ class _Runs:
             self._call(self.learner.settings, start, self.record, start, end)
 
     def greedy_returns(self, episode: int) -> FloatArray:
-        returns, lengths, rho = (rows[:, :1].copy() for rows in self.record[:3])
+        (returns, rho), lengths = (
+            np.empty((2, len(self.values), 1)),
+            self.record.lengths[:, :1].copy(),
+        )
         record = Record(returns, lengths, rho, self.values, self.record.steps.copy())
         self._call(self.learner.greedy, episode, record, 0, 1)
         return returns[:, 0]

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from rlscale.core.arrays import FloatArray
 from rlscale.core.checks import number
-from rlscale.core.jit import kernel, subroutine
+from rlscale.core.jit import kernel
+from rlscale.threshold.compiled import inlined
 from rlscale.threshold.episodes import Learner, Problem, Record, World, first_state, fit, outcome
 from rlscale.threshold.payments import Terms, closing, opening
 from rlscale.threshold.results import Fit
@@ -43,7 +44,7 @@ def policy_gradient(
     return fit(learner, problem, as_rule(reward), initial, episodes, runs, seed, cores)
 
 
-@subroutine
+@inlined
 def _softmax(preferences: FloatArray, seen: int, sharpness: float, policy: FloatArray) -> None:
     top, total = -np.inf, 0.0
     for action in range(policy.shape[1]):
@@ -95,7 +96,7 @@ def _reinforce(
                 if state < 0 or length == cap:
                     break
                 G += reward[index]
-            paid[length - 1] = closing(terms, memory, run, G, reward[index])
+            paid[length - 1] = closing(terms, memory, run, G, reward[index], length)
             returns[run, episode], lengths[run, episode] = G + reward[index], length
             to_come = 0.0
             for step in range(length - 1, -1, -1):

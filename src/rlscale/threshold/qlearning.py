@@ -1,20 +1,23 @@
 """Tabular Q-learning with ε-greedy actions, on any episodic problem and under any reward rule."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 from numpy import uint64
 from numpy.typing import ArrayLike
 
-from rlscale.core.arrays import FloatArray
+from rlscale.core.arrays import FloatArray, IntArray
 from rlscale.core.checks import number, one_of
-from rlscale.core.jit import kernel, subroutine
+from rlscale.core.jit import kernel
+from rlscale.threshold.compiled import inlined
 from rlscale.threshold.episodes import Learner, Problem, Record, World, first_state, fit, outcome
 from rlscale.threshold.payments import Terms, closing, opening
 from rlscale.threshold.results import Fit
 from rlscale.threshold.rules import Rule, Threshold, as_rule
 from rlscale.threshold.streams import Streams, advance, halves, load, store
+
+trailing_zeros: Any = numbers.trailing_zeros
 
 
 class _Settings(NamedTuple):
@@ -66,7 +69,7 @@ def q_learning(
     return fit(learner, problem, rule, initial, episodes, runs, seed, cores)
 
 
-@subroutine
+@inlined
 def _best(Q: FloatArray, seen: uint64, actions: tuple[int, ...]) -> tuple[float, int]:
     """The highest value of an observation, and a bit for each action that has it."""
     row = seen * uint64(len(actions))
@@ -79,7 +82,7 @@ def _best(Q: FloatArray, seen: uint64, actions: tuple[int, ...]) -> tuple[float,
     return top, mask
 
 
-@subroutine
+@inlined
 def _any_of(mask: int, place: int, actions: tuple[int, ...]) -> int:
     """One of the actions in `mask`, picked by a whole number below 2³²."""
     count = 0
@@ -89,6 +92,26 @@ def _any_of(mask: int, place: int, actions: tuple[int, ...]) -> int:
     for skipped in range(len(actions) - 1):
         mask &= mask - (skipped < skip)
     return trailing_zeros(mask)
+
+
+@inlined
+def _learn(
+    Q: FloatArray,
+    tops: FloatArray,
+    masks: IntArray,
+    seen: uint64,
+    action: int,
+    target: float,
+    rate: float,
+    actions: tuple[int, ...],
+) -> None:
+    entry = seen * uint64(len(actions)) + uint64(action)
+    old = Q[entry]
+    Q[entry] = new = old + rate * (target - old)
+    if new > tops[seen]:
+        tops[seen], masks[seen] = new, 1 << action
+    elif new != old:
+        tops[seen], masks[seen] = _best(Q, seen, actions)
 
 
 @kernel
@@ -106,7 +129,7 @@ def _q_episodes(
     successor, next_seen, reward, chance, starts, observation, actions, outcomes, cap = world
     returns, lengths, rho, values, steps = record
     # Each row's maximum and greedy actions are kept, so that a choice waits for no comparison.
-    tops, masks = np.empty(values.shape[1]), np.empty(values.shape[1], np.uint32)
+    tops, masks = np.empty(values.shape[1]), np.empty(values.shape[1], np.int64)
     odds = np.empty(last - first)
     for episode in range(first, last):
         odds[episode - first] = 2.0**32 * epsilon * episode_decay ** float(episode)
@@ -124,7 +147,7 @@ def _q_episodes(
             while True:
                 bits, stream = advance(stream)
                 coin, place = halves(bits)
-                mask = np.int64(masks[seen])
+                mask = masks[seen]
                 if coin + 1 <= explore:
                     action = place * len(actions) >> 32
                 elif mask & (mask - 1):
@@ -132,19 +155,16 @@ def _q_episodes(
                 else:
                     action = trailing_zeros(mask)
                 index, stream = outcome(chance, outcomes, state * len(actions) + action, stream)
-                entry = seen * uint64(len(actions)) + uint64(action)
                 state, following, length = successor[index], uint64(next_seen[index]), length + 1
                 if state < 0 or length == cap:
                     break
                 target = share * reward[index] + gamma * tops[following]
-                Q[entry] += rate * (target - Q[entry])
-                tops[seen], masks[seen] = _best(Q, seen, actions)
+                _learn(Q, tops, masks, seen, action, target, rate, actions)
                 seen, G, explore = following, G + reward[index], explore * step_decay
-            target = closing(terms, memory, run, G, reward[index])
+            target = closing(terms, memory, run, G, reward[index], length)
             if bootstrap_at_cap and state >= 0:
                 target += gamma * tops[following]
-            Q[entry] += rate * (target - Q[entry])
-            tops[seen], masks[seen] = _best(Q, seen, actions)
+            _learn(Q, tops, masks, seen, action, target, rate, actions)
             returns[run, episode], lengths[run, episode] = G + reward[index], length
             steps[run] += length
         store(streams, run, stream)

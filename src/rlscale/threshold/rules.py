@@ -85,29 +85,27 @@ class Threshold(Rule):
 
 @dataclass(frozen=True, kw_only=True)
 class Relative(Rule):
-    """Our repair: an episode earns (G − ρ)/σ, with ρ and σ the running mean and deviation of G.
+    """Our repair: an episode earns (G − ρ)/σ, with σ the deviation of all returns so far.
 
-    Both average over all returns, until a new one would weigh less than `beta`. With
-    `instalments`, each step is paid its own reward over σ, and the last settles the rest.
+    The pay is linear in G, so the best policy stays the best. Two settings mend the plain formula:
+    `warmup`: ρ averages this many returns and then rests, because a drifting ρ flatters whatever
+    was tried first. None never rests; 0 leaves ρ at 0, which is plain running normalisation.
+    `instalments`: each step earns its own reward over σ, and the last settles the rest, so values
+    need no memory of the episode. ρ then averages G per step, lest it tempt a discounting learner
+    to end or to prolong its episodes.
     """
 
-    beta: float = 0.0
+    warmup: int | None = 3
     instalments: bool = True
 
     def __post_init__(self) -> None:
-        number("beta", self.beta, 0, 0.5)
+        if self.warmup is not None:
+            whole("warmup", self.warmup, 0)
         one_of("instalments", self.instalments, (False, True))
 
     def terms(self) -> Terms:
-        return Terms(payments.RELATIVE, beta=float(self.beta), instalments=bool(self.instalments))
-
-
-@dataclass(frozen=True)
-class Normalised(Rule):
-    """A control: the environment's rewards over the deviation of all returns so far."""
-
-    def terms(self) -> Terms:
-        return Terms(payments.NORMALISED, instalments=True)
+        warmup = math.inf if self.warmup is None else float(self.warmup)
+        return Terms(payments.RELATIVE, warmup=warmup, instalments=bool(self.instalments))
 
 
 @dataclass(frozen=True)

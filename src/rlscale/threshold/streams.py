@@ -5,6 +5,7 @@ generators for each run would cost more than a whole testbed.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy import uint64
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from rlscale.core.arrays import FloatArray
 from rlscale.core.jit import subroutine
+from rlscale.threshold.compiled import inlined
 
 Streams = NDArray[np.uint64]  # [word, run]
 State = tuple[uint64, uint64, uint64, uint64]
@@ -24,7 +26,7 @@ def new_streams(seed: int, runs: int) -> Streams:
     return streams
 
 
-@subroutine
+@inlined
 def advance(state: State) -> tuple[uint64, State]:
     """The next 64 random bits, and the state after them."""
     a, b, c, counter = state
@@ -33,31 +35,31 @@ def advance(state: State) -> tuple[uint64, State]:
     return bits, (b ^ (b >> uint64(11)), c + (c << uint64(3)), turned + bits, counter + uint64(1))
 
 
-@subroutine
+@inlined
 def load(streams: Streams, run: int) -> State:
     return streams[0, run], streams[1, run], streams[2, run], streams[3, run]
 
 
-@subroutine
+@inlined
 def store(streams: Streams, run: int, state: State) -> None:
     streams[0, run], streams[1, run], streams[2, run], streams[3, run] = state
 
 
-@subroutine
+@inlined
 def draw(streams: Streams, run: int) -> uint64:
     bits, state = advance(load(streams, run))
     store(streams, run, state)
     return bits
 
 
-@subroutine
+@inlined
 def uniform(bits: uint64) -> float:
     """A number in [0, 1) from the upper 53 bits."""
-    return np.int64(bits >> uint64(11)) * 2.0**-53  # type: ignore[return-value]
+    return np.int64(bits >> uint64(11)) * 2.0**-53
 
 
-@subroutine
-def halves(bits: uint64) -> tuple[np.int64, np.int64]:
+@inlined
+def halves(bits: uint64) -> tuple[Any, Any]:
     """Two independent whole numbers below 2³²."""
     return np.int64(bits >> uint64(32)), np.int64(bits & uint64(2**32 - 1))
 
@@ -78,7 +80,7 @@ _EDGES = _ziggurat(_LAYERS, _TAIL)
 _HEIGHTS = np.exp(-(_EDGES**2) / 2)
 
 
-@subroutine
+@inlined
 def _point(bits: uint64) -> tuple[float, uint64, bool]:
     """A point across a random layer, the layer, and whether it is surely under the curve."""
     layer = bits & uint64(_LAYERS - 1)
@@ -106,13 +108,13 @@ def _at_the_edge(bits: uint64, state: State) -> tuple[float, State]:
         bits, state = advance(state)
 
 
-@subroutine
+@inlined
 def draw_each(streams: Streams, bits: NDArray[np.uint64]) -> None:
     for run in range(len(bits)):
         bits[run] = draw(streams, run)
 
 
-@subroutine
+@inlined
 def normal_each(streams: Streams, bits: NDArray[np.uint64], out: FloatArray) -> None:
     """One standard normal for each run, by the ziggurat method. `bits` is scratch space."""
     draw_each(streams, bits)

@@ -75,4 +75,4 @@ def _move_if_converged(rule: Threshold, batch: Batch, change: FloatArray, episod
     converged = np.abs(change).reshape(len(change), -1).max(axis=1) <= rule.tolerance
     returns, moving = batch.greedy_returns(episode), rule.terms()._replace(frozen=False)
     for run in np.flatnonzero(converged):
-        pay_step(moving, batch.memory, run, 0.0, float(returns[run]), True)
+        pay_step(moving, batch.memory, run, 0.0, float(returns[run]), 1, True)

@@ -26,7 +26,7 @@ class ThresholdReward(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
             raise ValueError("a wrapper cannot see values converge: give `every` a number")
         self.frozen = frozen
         self._memory = self.rule.new_memory(1)
-        self._return = 0.0
+        self._return, self._steps = 0.0, 0
 
     @property
     def rho(self) -> float:
@@ -37,7 +37,7 @@ class ThresholdReward(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """Start an episode. ρ is kept, and an unfinished episode is forgotten."""
-        self._return = 0.0
+        self._return, self._steps = 0.0, 0
         return self.env.reset(seed=seed, options=options)
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
@@ -46,7 +46,7 @@ class ThresholdReward(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         ends = bool(terminated or truncated)
         paid, rho = self._pay(reward, ends)
         total = self._return + reward
-        self._return = 0.0 if ends else total
+        self._return, self._steps = (0.0, 0) if ends else (total, self._steps + 1)
         if ends:
             check_pay(paid)
         info = {**info, "true_reward": reward, "true_return": total, "rho": rho}
@@ -55,4 +55,5 @@ class ThresholdReward(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     def _pay(self, reward: float, ends: bool) -> tuple[float, float]:
         # The terms are not kept: they may hold an address, which means nothing after unpickling.
         terms = self.rule.terms()._replace(frozen=bool(self.frozen))
-        return pay_step(terms, self._memory, 0, self._return, reward, ends)
+        memory = self._memory.copy() if self.frozen else self._memory  # a user's rule may write
+        return pay_step(terms, memory, 0, self._return, reward, self._steps + 1, ends)
