@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, fields
 from pathlib import Path
@@ -77,9 +78,10 @@ def parse_claims(text: str) -> list[Claim]:
 
 def claims_table(claims: Iterable[Claim]) -> str:
     """The claims as a Markdown table."""
-    rows = [
-        (c.claim, c.source + ", ours" * (c.ours and "our" not in c.source.lower()), c.expected)
-        + (f"{c.estimate:.3g}", f"**{c.verdict}**")
-        for c in claims
-    ]
+    rows = []
+    for claim in claims:
+        unmarked = claim.ours and not re.search(r"\bours?\b", claim.source, re.IGNORECASE)
+        source = claim.source + (", ours" if unmarked else "")
+        measured = f"{claim.estimate:.3g}".replace(" to ", "&nbsp;to&nbsp;")
+        rows.append((claim.claim, source, claim.expected, measured, f"**{claim.verdict}**"))
     return markdown_table(("Claim", "Source", "Expected", "Measured", "Verdict"), rows)

@@ -57,7 +57,7 @@ def show_image(png: bytes, caption: str) -> None:
     from IPython.display import Image, display
 
     display(Image(png, retina=True), metadata={"alt": caption})
-    show(caption, caption=True)
+    show(caption, role="caption")
 
 
 class Lab:
@@ -193,7 +193,7 @@ class Lab:
 
     def verdicts(self, finding: str) -> None:
         """Show the notebook's finding and claims, and hand them to the summary."""
-        show(finding)
+        show(finding, role="finding")
         if self._claims:
             show(claims_table(self._claims.values()))
         if self._orders:

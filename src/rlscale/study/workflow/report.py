@@ -32,6 +32,7 @@ def _mathml(latex: str, options: dict[str, Any]) -> str:
         markup = convert(latex, display="block" if options["display_mode"] else "inline")
     except Exception:  # the converter's errors share no base class
         return f"<code>{escape(latex)}</code>"
+    markup = markup.replace("<mo>&#x0002F;", '<mo lspace="0" rspace="0">/')  # as TeX sets it
     # The converter copies \text{...} and the sign < unescaped.
     return re.sub(r"<(?!/?(?:m[a-z]+)(?: [a-z]+=\"[^\"<>]*\")* ?/?>)", "&lt;", markup)
 
@@ -46,7 +47,7 @@ _MARKDOWN = (
 
 def prose(markdown: str, inline: bool = False) -> str:
     html = _MARKDOWN.renderInline(markdown) if inline else _MARKDOWN.render(markdown)
-    html = re.sub(rf"<strong>({'|'.join(VERDICTS)})</strong>", r'<b class="\1">\1</b>', html)
+    html = re.sub(rf"<(strong|em)>({'|'.join(VERDICTS)})</\1>", r'<b class="\2">\2</b>', html)
     return html.replace("<table>", '<div class="wide"><table>').replace(
         "</table>", "</table></div>"
     )
@@ -61,7 +62,7 @@ def _output(output: dict[str, Any]) -> str:
         html = prose(data["text/markdown"])
         if "fold" in notes:
             return f"<details><summary>{prose(notes['fold'], True)}</summary>{html}</details>"
-        return f'<div class="caption">{html}</div>' if notes.get("caption") else html
+        return f'<div class="{escape(notes["role"])}">{html}</div>' if "role" in notes else html
     if "text/html" in data:
         return f'<div class="wide">{data["text/html"]}</div>'
     return f"<pre>{escape(data.get('text/plain') or ''.join(output.get('text', '')))}</pre>"

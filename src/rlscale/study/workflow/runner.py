@@ -24,6 +24,7 @@ _BANNER = (
     "*This is a read-only copy that the workflow executed. To change the experiment, edit "
     "`notebooks/{}.ipynb` or `config.yaml`. Running this copy writes no result or figure.*"
 )
+_TERMINAL_CODE = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 QUIET_SECONDS = 20
 
 
@@ -40,7 +41,7 @@ class _Watch(threading.Thread):
         self.finished, self.progress, self.began = threading.Event(), "", time.monotonic()
 
     def write(self, text: str) -> None:
-        for line in filter(str.strip, text.splitlines()):
+        for line in filter(str.strip, _TERMINAL_CODE.sub("", text).splitlines()):
             if re.search(r"\d%\|", line):
                 self.progress = "; " + re.sub(r"\|.*\|", ",", line).strip()
                 continue
@@ -131,7 +132,7 @@ def execute(run: Run, job: Job, threads: int, stop: threading.Event) -> None:
         try:
             notebook, usage = _papermill(job, kernel, _Watch(job.name, kernel, log, stop), draft)
         except papermill.PapermillExecutionError as error:
-            print(re.sub(r"\x1b\[[\d;]*m", "", str(error)), file=log)
+            print(_TERMINAL_CODE.sub("", str(error)), file=log)
             raise NotebookFailed(f"{error.ename}: {error.evalue} (see {log_path})") from None
         except DeadKernelError:
             cause = "interrupted" if stop.is_set() else "the kernel died, perhaps out of memory"

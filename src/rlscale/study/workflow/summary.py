@@ -66,7 +66,9 @@ class Summary:
         for experiment in self.experiments:
             if experiment.claims:
                 counts = zip(VERDICTS, _counts(experiment.claims), strict=True)
-                tally = ", ".join(f"**{verdict}** {count}" for verdict, count in counts if count)
+                tally = " ".join(
+                    f"**{verdict}**&nbsp;{count}" for verdict, count in counts if count
+                )
                 table = claims_table(experiment.claims)
                 show(f"### {_link(experiment)}\n\n{table}", fold=f"{experiment.title} {tally}")
 
