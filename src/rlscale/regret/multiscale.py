@@ -18,7 +18,7 @@ from rlscale.regret.value_bound import Sharing, best_bounded
 class Multiscale(SmoothOptimist):
     """The bound of `Projected` on a smooth MDP, with neither n nor T to choose.
 
-    The bins per axis are the least power of two above `fineness`·(t / 10³)^(1/(d+2α)), up to
+    The bins per axis are the least power of two above `fineness`·(L²t/64)^(1/(d+2α)), up to
     `max_bins` in all. Each bin takes the best bound among windows of half-width 0, 1, 2, 4, …
     bins, each paying for how far the MDP can vary across it; without `windows`, only its own.
     """
@@ -38,8 +38,8 @@ class Multiscale(SmoothOptimist):
 
     def bins(self, t: int) -> int:
         d = self.task.d
-        wanted = self.fineness * (t / 1000) ** (1 / (d + 2 * self.task.alpha))
-        return 2 ** min(max(math.ceil(math.log2(wanted)), 0), int(math.log2(self.max_bins)) // d)
+        wanted = self.fineness * (self.task.L**2 * t / 64) ** (1 / (d + 2 * self.task.alpha))
+        return 2 ** min(math.ceil(math.log2(max(wanted, 1))), int(math.log2(self.max_bins)) // d)
 
     def _lay_out(self, n: int) -> None:
         d = self.task.d
