@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import rlscale as rs
-from rlscale.regret.chain import binomial, make_chain
+from rlscale.regret.chain import make_chain
 from rlscale.regret.leap import sample_path
 from rlscale.regret.loop import MAX_HORIZON
 
@@ -83,12 +83,3 @@ def test_a_long_river_is_sampled_from_its_least_likely_state():
     P = rs.river_swim(500).P[:, 1]  # the stationary chance of state 0 is below 10⁻⁴⁰⁰
     _, visits = samples(P, [ENDLESS] * 500 + [10**12], 1)
     assert visits[0, -1] / 10**12 == pytest.approx(3 / 7, rel=1e-4)
-
-
-@pytest.mark.parametrize("trials", [40, 10**9, 10**14])
-@pytest.mark.parametrize("mean", [0.005, 3, 29, 35])
-def test_binomial_keeps_tiny_chances(trials, mean):
-    rng, exact = np.random.default_rng(0), stats.binom(trials, mean / trials)
-    draws = np.array([binomial(rng, trials, mean / trials) for _ in range(10_000)])
-    assert draws.mean() == pytest.approx(mean, abs=4 * exact.std() / 100)
-    assert (draws <= int(mean)).mean() == pytest.approx(exact.cdf(int(mean)), abs=0.02)

@@ -1,6 +1,5 @@
 """A finite MDP laid out for sampling, and every random draw that is made from it."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +7,7 @@ from numpy.random import Generator
 
 from rlscale.core.arrays import FloatArray, IntArray
 from rlscale.core.jit import kernel, subroutine
+from rlscale.regret.binomial import binomial
 
 
 class Chain(NamedTuple):
@@ -52,22 +52,6 @@ def _tabulate(first: IntArray, chance: FloatArray) -> tuple[FloatArray, IntArray
                 edge += 1
             guide[begin + k] = edge
     return odds, guide
-
-
-@subroutine
-def binomial(rng: Generator, trials: int, chance: float) -> int:
-    """As `rng.binomial`, which takes log(1 − chance) and so loses chances near 10⁻¹⁶."""
-    p = min(chance, 1 - chance)
-    if trials * p > 30:
-        return rng.binomial(trials, chance)
-    hits = 0
-    if trials > 0 and p > 0:
-        uniform, mass, ratio = rng.random(), math.exp(trials * math.log1p(-p)), p / (1 - p)
-        while uniform > mass > 0 and hits < trials:
-            uniform -= mass
-            mass *= ratio * (trials - hits) / (hits + 1)
-            hits += 1
-    return hits if chance <= 0.5 else trials - hits
 
 
 @subroutine

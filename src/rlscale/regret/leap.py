@@ -39,11 +39,7 @@ def sample_path(
     anywhere = np.ones(chain.group.size, np.bool_)
     while True:
         deck = new_deck(chain, policy, left, tally)
-        scarcest = left[-1]
-        for group in range(left.size - 1):
-            scarcest = min(scarcest, left[group] * (left.size - 1))
-        opening = 1 + (patience // 16 if scarcest > 3 * patience else 3 * patience)
-        state = walk(deck, rng, state, opening, anywhere)
+        state = walk(deck, rng, state, 1 + patience // 8, anywhere)  # short episodes end here
         if left[-1] == 0 or left[chain.group[state]] == 0:
             return state
         inside = communicating_class(deck, state)

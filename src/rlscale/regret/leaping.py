@@ -11,7 +11,8 @@ from rlscale.core.jit import kernel
 from rlscale.problems.mdp import MDP
 from rlscale.problems.smooth import CellMDP
 from rlscale.problems.solver import solve
-from rlscale.regret.chain import UP_TO, Chain, binomial, make_chain
+from rlscale.regret.binomial import binomial
+from rlscale.regret.chain import UP_TO, Chain, make_chain
 from rlscale.regret.counts import Counts, add
 from rlscale.regret.leap import sample_path
 from rlscale.regret.learner import Task
@@ -109,7 +110,7 @@ def _leap(
 ) -> int:
     first, target, _, _, reward, bernoulli, gaps, group = chain
     states, actions = gaps.shape
-    patience = 500 + 8 * target.size // actions + states**2 // 4
+    patience = 500 + 6 * target.size // actions + states**2 // 2
     state = sample_path(chain, rng, policy, left, state, tally, patience)
     for s in range(states):
         a = policy[group[s]]
