@@ -146,3 +146,17 @@ def test_psrl_draws_from_the_dirichlet_posterior():
     draws = np.array([_draw_transitions(counts, rng)[0] for _ in range(3000)])
     for to, weight in enumerate([1 / 3, 7 / 3, 1 / 3]):
         assert stats.kstest(draws[:, to], stats.beta(weight, 3 - weight).cdf).pvalue > 1e-3
+
+
+def test_projected_settles_where_its_bound_is_not_monotone():
+    # With a few dozen samples of a fair step left or right, U falls as the worse side improves.
+    step = (np.roll(np.eye(60), 1, axis=1) + np.roll(np.eye(60), -1, axis=1)) / 2
+    ring = rs.MDP(np.stack([step, step], axis=1), np.random.default_rng(0).random((60, 2)))
+    curves = rs.learn(ring, rs.Projected(), 10**5, 10, cores=1)
+    assert curves.episodes.optimistic_gain.min() >= rs.solve(ring).gain
+
+
+@pytest.mark.parametrize("learner", [rs.UCRL2(), rs.Projected()], ids=repr)
+def test_planning_settles_though_a_state_is_never_seen_again(learner):
+    once = rs.MDP([[[0, 1]], [[0, 1]]], [[1], [0.5]])
+    assert rs.learn(once, learner, 10**12).pseudo_regret[0, -1] == 0

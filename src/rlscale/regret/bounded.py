@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from rlscale.core.arrays import BoolArray, FloatArray, IntArray
 from rlscale.core.checks import number
 from rlscale.core.jit import kernel
-from rlscale.regret.iteration import greedy, settle
+from rlscale.regret.iteration import begin, greedy, settle
 
 
 class BoundedMDP(NamedTuple):
@@ -101,7 +101,7 @@ def best_within(
     arrivals, sources, source_count, weight, r_hat, d_p, d_r, available = bounds
     (states, actions), pairs = weight.shape, weight.size
     q, movable, loss = np.empty(weight.shape), np.empty(pairs), np.empty(pairs)
-    order, gain, sweep = np.arange(states), math.nan, 0
+    order, gain, memory = np.arange(states), math.nan, begin(states)
     while math.isnan(gain):
         for k in range(1, states):  # insertion sort, since the order seldom changes
             state = order[k]
@@ -126,6 +126,5 @@ def best_within(
             for a in range(actions):
                 reward = min(r_hat[s, a] + d_r[s, a], 1.0)
                 q[s, a] = reward + top - loss[s * actions + a] / weight[s, a]
-        gain = settle(bias, q, available, tol, sweep)
-        sweep += 1
+        gain = settle(bias, q, available, tol, memory)
     return gain, greedy(q, uniforms)

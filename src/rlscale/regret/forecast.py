@@ -63,7 +63,7 @@ def visits(factors: FloatArray, chips: FloatArray, from_hub: float) -> FloatArra
 
 @subroutine
 def forecast(deck: Deck, inside: BoolArray, hub: int) -> Forecast:
-    """For the class `inside`, with edges that leave it taken as staying in place."""
+    """For the class `inside`, with edges that leave it taken as leading to the hub."""
     size = np.count_nonzero(inside)
     states, place = np.empty(size, np.int64), np.empty(inside.size, np.int64)
     while True:
@@ -76,10 +76,9 @@ def forecast(deck: Deck, inside: BoolArray, hub: int) -> Forecast:
         factors, leaks = np.zeros((size, size)), np.zeros(size)
         for k in range(size):
             for edge in range(deck.begin[states[k]], deck.end[states[k]]):
-                if inside[deck.target[edge]]:
-                    factors[k, place[deck.target[edge]]] = deck.odds[CHANCE, edge]
-                else:
-                    leaks[k] += deck.odds[CHANCE, edge]
+                to, chance = deck.target[edge], deck.odds[CHANCE, edge]
+                factors[k, place[to] if inside[to] else 0] += chance
+                leaks[k] += 0 if inside[to] else chance
         for k in range(size - 1, 0, -1):
             factors[k, k] = max(factors[k, :k].sum(), 1e-200)
             for i in range(k):

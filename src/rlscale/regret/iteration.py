@@ -9,12 +9,24 @@ from rlscale.core.jit import heed_interrupts, subroutine
 
 MAX_SWEEPS = 10**7
 DAMPING = 0.9  # mixing with the identity lets periodic chains settle
+STRETCH = 32  # sweeps between two pushes of momentum
+SWEEPS, UNTIL_PUSH, RUN, LEAST_SPAN, STUMBLES = range(5)
 
 
 @subroutine
-def settle(bias: FloatArray, q: FloatArray, available: BoolArray, tol: float, sweep: int) -> float:
+def begin(states: int) -> FloatArray:
+    """What `settle` remembers: the five numbers above, the bias at the last push, and a change."""
+    memory = np.zeros((3, max(states, 5)))
+    memory[0, UNTIL_PUSH], memory[0, LEAST_SPAN] = STRETCH, math.inf
+    return memory
+
+
+@subroutine
+def settle(
+    bias: FloatArray, q: FloatArray, available: BoolArray, tol: float, memory: FloatArray
+) -> float:
     """Returns the gain if max q − bias is flat within `tol`. Else moves the bias and gives NaN."""
-    change = np.empty(bias.size)
+    progress, earlier, change = memory[0], memory[1], memory[2]
     low, high = math.inf, -math.inf
     for s in range(bias.size):
         best = -math.inf
@@ -26,20 +38,47 @@ def settle(bias: FloatArray, q: FloatArray, available: BoolArray, tol: float, sw
         low, high = min(low, change[s]), max(high, change[s])
     if high - low < tol:
         return high  # the gain lies between the two, and optimism must not be rounded away
-    if sweep >= MAX_SWEEPS:
+    for s in range(bias.size):
+        bias[s] += DAMPING * change[s]
+    progress[SWEEPS] += 1
+    progress[UNTIL_PUSH] -= 1
+    if progress[UNTIL_PUSH] == 0:
+        _push(bias, change, high - low, earlier, progress)
+    least = math.inf
+    for s in range(bias.size):
+        least = min(least, bias[s])
+    for s in range(bias.size):
+        bias[s] -= least
+    if progress[SWEEPS] % STRETCH == 0:
+        heed_interrupts()
+    if progress[SWEEPS] > MAX_SWEEPS:
         raise RuntimeError(
             "value iteration did not settle in 10 million sweeps: "
             "the gain may depend on the start, or the tolerance may be below rounding error"
         )
-    if sweep % 64 == 63:
-        heed_interrupts()
-    least = math.inf
-    for s in range(bias.size):
-        bias[s] += DAMPING * change[s]
-        least = min(least, bias[s])
-    for s in range(bias.size):
-        bias[s] -= least
     return math.nan
+
+
+@subroutine
+def _push(
+    bias: FloatArray, change: FloatArray, span: float, earlier: FloatArray, progress: FloatArray
+) -> None:
+    """Nesterov's momentum, with restarts. A state reached once in 10⁹ steps would otherwise take
+    10⁹ sweeps to find its bias. The test for stopping does not rely on it."""
+    agreement, mean_change = 0.0, change[: bias.size].sum() / bias.size
+    for s in range(bias.size):
+        agreement += (change[s] - mean_change) * (bias[s] - earlier[s])
+    if span > 2 * progress[LEAST_SPAN]:  # plain sweeps never widen the span, so take more of them
+        progress[STUMBLES] += 1
+        progress[RUN], progress[LEAST_SPAN] = 0, span
+    elif agreement < 0:
+        progress[RUN] = 0
+    momentum = progress[RUN] / (progress[RUN] + 3)
+    for s in range(bias.size):
+        earlier[s], bias[s] = bias[s], bias[s] + momentum * (bias[s] - earlier[s])
+    progress[RUN] += 1
+    progress[LEAST_SPAN] = min(progress[LEAST_SPAN], span)
+    progress[UNTIL_PUSH] = STRETCH * (1 + progress[STUMBLES])
 
 
 @subroutine

@@ -97,7 +97,7 @@ def _fire_in_bulk(
         for k, state in enumerate(ahead.states):
             moved += abs(cards[k])
             stray += abs(deck.chips[state])
-        if moved <= cards.size + ahead.hitting_time or moved + MENDING_COST * stray <= patience:
+        if moved <= cards.size + 4 * ahead.hitting_time or moved + MENDING_COST * stray <= patience:
             return
         for k, state in enumerate(ahead.states):
             move_cards(deck, rng, state, FIRE if cards[k] > 0 else UNFIRE, abs(cards[k]))

@@ -16,7 +16,9 @@ from numba.extending import register_jitable
 from rlscale.core.arrays import FloatArray, IntArray
 from rlscale.core.jit import kernel
 from rlscale.regret.counts import REWARDS, SQUARES, VISITS, Counts
-from rlscale.regret.iteration import greedy, settle
+from rlscale.regret.iteration import begin, greedy, settle
+
+FREE_SWEEPS = 1024
 
 
 class Sharing(NamedTuple):
@@ -36,11 +38,17 @@ def no_sharing(states: int, actions: int) -> Sharing:
 @register_jitable(forceinline=True)
 def upper_bound(n: float, total: float, squares: float, top: float, beta: float) -> float:
     """U, from the number of samples, their sum and the sum of their squares."""
-    if n <= beta:
-        return top
-    mean, rate = total / n, beta / n
-    variance = max(squares / n - mean * mean, 0.0)
-    return min(mean + math.sqrt(2 * variance * rate) + (top - mean) * rate, top)
+    return min(_toward_top(n, total, top, beta) + _deviation(n, total, squares, beta), top)
+
+
+@register_jitable(forceinline=True)
+def _toward_top(n: float, total: float, top: float, beta: float) -> float:
+    return top if n <= beta else total / n + (top - total / n) * beta / n
+
+
+@register_jitable(forceinline=True)
+def _deviation(n: float, total: float, squares: float, beta: float) -> float:
+    return 0.0 if n <= beta else math.sqrt(2 * max(squares - total * total / n, 0.0) * beta) / n
 
 
 @register_jitable(forceinline=True)
@@ -89,11 +97,14 @@ def best_bounded(
     neighbours, sizes, price = sharing
     states, actions = counts.available.shape
     q, chosen = np.empty((states, actions)), np.zeros((states, actions), np.int64)
-    gain, sweep = math.nan, 0
+    gain, sweep, memory, bonus = math.nan, 0, begin(states), np.empty(price.shape)
     while math.isnan(gain):
         sums, span = moments(counts, bias, 1.0), 0.0  # the least bias is 0
         for s in range(states):
             span = max(span, bias[s])
+        # U can fall as the value of a rare outcome rises, and the iteration can then swing for
+        # ever. Once the bonuses for variance and price stop following h, it is monotone and settles.
+        follows = sweep < FREE_SWEEPS or sweep & (sweep - 1) == 0
         for s in range(states):
             for a in range(actions):
                 n = total = squares = 0.0
@@ -105,11 +116,13 @@ def best_bounded(
                         total += sums[1, pair]
                         squares += sums[2, pair]
                     taken = sizes[s, k]
-                    bound = upper_bound(n, total, squares, 1 + span, beta)
-                    bound += price[s, k, a] * (1 + span / 2)
+                    if follows:
+                        bonus[s, k, a] = _deviation(n, total, squares, beta)
+                        bonus[s, k, a] += price[s, k, a] * (1 + span / 2)
+                    bound = _toward_top(n, total, 1 + span, beta) + bonus[s, k, a]
                     if bound < q[s, a]:
                         q[s, a], chosen[s, a] = bound, k
-        gain = settle(bias, q, counts.available, tol, sweep)
+        gain = settle(bias, q, counts.available, tol, memory)
         sweep += 1
     policy, sets = greedy(q, uniforms), np.empty(states, np.int64)
     for s in range(states):
