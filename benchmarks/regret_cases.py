@@ -28,7 +28,9 @@ def statisticalrl(learner, mdp, horizon, runs):
     run |= {"P": mdp.P.tolist(), "R": mdp.mean_reward.tolist()}
     command = [uv, "run", "--quiet", "--script", Path(__file__).with_name("statisticalrl_peer.py")]
     request = json.dumps({"run": run, "runs": runs})
-    answer = subprocess.run(command, input=request, stdout=subprocess.PIPE, text=True, check=True)
+    answer = subprocess.run(command, input=request, capture_output=True, text=True)
+    if answer.returncode:
+        raise RuntimeError(f"statisticalRL failed:\n{answer.stderr[-3000:]}")
     seconds, visits = map(np.array, zip(*json.loads(answer.stdout), strict=True))
     assert (visits.sum(axis=(1, 2)) == horizon).all(), "the peer took another number of steps"
     return seconds, (visits * rs.solve(mdp).gaps).sum(axis=(1, 2))
@@ -94,10 +96,14 @@ def horizons():
 
 
 def cores():
-    one, two = (learning(rs.wave(8), rs.UCCRL(n=64), 10**10, runs=100, cores=n) for n in (1, 2))
-    np.testing.assert_array_equal(one().regret, two().regret)
-    alone, together = race(one, two, clock=time.perf_counter)
-    detail = f"{duration(together)} against {duration(alone)}; identical numbers"
+    regrets = {}
+
+    def on(cores):
+        regrets[cores] = learning(rs.wave(8), rs.UCCRL(n=64), 10**9, 100, cores)().regret
+
+    alone, together = race(partial(on, 1), partial(on, 2), clock=time.perf_counter)
+    np.testing.assert_array_equal(regrets[1], regrets[2])
+    detail = f"{duration(together)} against {duration(alone)}, workers started; identical numbers"
     work = "`learn`, 100 runs on two cores, speed"
     yield target(work, alone / together, "× one core", at_least=1.7, detail=detail)
 
