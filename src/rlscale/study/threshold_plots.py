@@ -24,6 +24,11 @@ def curve(
     band(ax, first + starts + (widths + 1) / 2, means, label, **style)
 
 
+def spread(runs: int) -> str:
+    """What a caption says of a figure's runs."""
+    return f"Means of {runs:,} runs, with 95% intervals." if runs > 1 else "A single run."
+
+
 def optimum(ax: Axes, x: ArrayLike, y: ArrayLike) -> None:
     x, y = np.broadcast_arrays(x, y)
     ax.plot(x, y, "--", color=colour("optimum"), linewidth=0.9, label="optimum")

@@ -1,7 +1,6 @@
 """Reward rules and the learners that they train."""
 
 from rlscale.problems.episodic import EpisodicMDP
-from rlscale.problems.gridworld import gridworld
 from rlscale.threshold.agents import UCB, EpsilonGreedy, Softmax
 from rlscale.threshold.bandit import play_bandit
 from rlscale.threshold.gradient import policy_gradient
@@ -19,7 +18,6 @@ __all__ = [
     "Relative",
     "Softmax",
     "Threshold",
-    "gridworld",
     "play_bandit",
     "policy_gradient",
     "q_learning",

@@ -53,7 +53,7 @@ def play_bandit(
     rule = as_rule(reward)
     steps, runs, arms = whole("steps", steps), whole("runs", runs), whole("arms", arms, 1, 256)
     units = number("scale", scale, 1e-30, 1e30), number("shift", shift, -1e30, 1e30)
-    check_size(runs, steps=steps, arms=4 * arms)
+    check_size(runs, steps=steps, arms=arms)
     streams = new_streams(whole("seed", seed, 0), runs)
     rewards, pulled = np.empty((steps, runs), np.float32), np.empty((steps, runs), np.uint8)
     play = Play(rewards.T, pulled.T, np.empty((runs, arms)))

@@ -100,7 +100,9 @@ def fit(
         mdp = problem.instance(seed, some.start) if varies else sample
         return _Runs(learner, mdp, rule, streams[:, some].copy(), result, some)
 
-    train(new_batch, rule, runs=runs, width=1 if varies else 32, episodes=episodes, cores=cores)
+    # A call reads each run's whole table, so large tables go in small batches.
+    width = 1 if varies else min(32, 1 + 1_000_000 // (values[0].size + sample.cap))
+    train(new_batch, rule, runs=runs, width=width, episodes=episodes, cores=cores)
     return result
 
 

@@ -32,6 +32,7 @@ class Batch(Protocol):
 
 
 def check_size(runs: int, **lengths: int) -> None:
+    whole("runs", runs, 1, 1e7)
     for name, length in lengths.items():
         if runs * length > MOST_NUMBERS:
             raise ValueError(
