@@ -101,3 +101,14 @@ def test_names_stay_text():
 def test_every_kind_of_diameter_has_its_words():
     words = map(own_report.describe_diameter, (12.5, math.inf, math.nan))
     assert [text.split("**")[1] for text in words] == ["12.5", "infinite", "too large to compute"]
+
+
+def test_a_winner_that_has_not_settled_is_said_to_be_early():
+    def verdict(horizon):
+        learners = {"UCRL2": rs.UCRL2(), "Projected": rs.Projected()}
+        river = rs.river_swim(6)
+        results = {name: rs.learn(river, who, horizon, 4) for name, who in learners.items()}
+        return own_report.describe_winner(results)
+
+    assert "may yet change" in verdict(100)
+    assert verdict(10**6).endswith("and is clearly ahead of UCRL2.")

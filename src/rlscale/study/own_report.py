@@ -12,9 +12,9 @@ import rlscale as rs
 from rlscale.core.arrays import IntArray
 from rlscale.study import theme
 from rlscale.study.intervals import difference_interval, mean_interval
-from rlscale.study.text import literal, markdown_table
+from rlscale.study.text import literal, markdown_table, readable
 
-MOST_SHOWN = 40  # states or actions; the CSV files hold them all
+MOST_SHOWN = 40  # states; the CSV files hold them all
 
 
 def listed(names: Sequence[Hashable], most: int = 8) -> str:
@@ -47,13 +47,13 @@ def describe_diameter(diameter: float) -> str:
         )
     if math.isnan(diameter):
         return "The diameter is finite, but **too large to compute**."
-    return f"The diameter is **{diameter:,.4g}** steps, the longest of the quickest journeys."
+    return f"The diameter is **{readable(diameter, '.4g')}** steps, the longest of the quickest journeys."
 
 
 def policy_table(best: rs.Solution) -> str:
     frame = best.to_frame()
     rows = [
-        (literal(state), literal(action), f"{bias:.4g}", _margin(margin))
+        (literal(state), literal(action), readable(bias, ".4g"), _margin(margin))
         for state, action, bias, margin in frame.head(MOST_SHOWN).itertuples(index=False)
     ]
     text = markdown_table(("state", "best action", "bias", "the next best loses"), rows)
@@ -65,7 +65,7 @@ def policy_table(best: rs.Solution) -> str:
 
 
 def _margin(gap: float) -> str:
-    return "no other action" if math.isnan(gap) else f"{gap:.3g}"
+    return "no other action" if math.isnan(gap) else readable(gap)
 
 
 def draw_solution(best: rs.Solution) -> Figure:
@@ -134,7 +134,7 @@ def regret_table(results: Mapping[str, Any]) -> str:
     for name, curves in results.items():
         T, pseudo = curves.t[-1], mean_interval(curves.pseudo_regret[:, -1])
         regret = mean_interval(curves.regret[:, -1])
-        rows.append((name, f"{T:,}", f"{pseudo:.3g}", f"{regret:.3g}", f"{pseudo.value / T:.3g}"))
+        rows.append((name, f"{T:,}", f"{pseudo:.3g}", f"{regret:.3g}", readable(pseudo.value / T)))
     text = markdown_table(("learner", "steps", "pseudo-regret", "regret", "loss per step"), rows)
     if len({row[1] for row in rows}) > 1:
         text += "\n\nLearners that plan slowly stop early. More `minutes` take them further."
@@ -151,7 +151,11 @@ def describe_winner(results: Mapping[str, Any]) -> str:
     lead = difference_interval(lost[second], lost[first], paired=True)
     among = "" if len(lost) == len(results) else " among the learners that ran so long"
     verdict = "is clearly ahead of" if lead.low > 0 else "these runs do not tell it apart from"
-    return (
+    text = (
         f"After {T:,} steps, {first} has the least pseudo-regret{among}, "
-        f"{lost[first].mean():.3g}, {'and' if lead.low > 0 else 'though'} {verdict} {second}."
+        f"{readable(lost[first].mean())}, {'and' if lead.low > 0 else 'though'} {verdict} {second}."
     )
+    tenth = np.interp(T / 10, results[first].t, results[first].pseudo_regret.mean(axis=0))
+    if lost[first].mean() > 5 * tenth:
+        text += " It is still losing at over half its earlier rate, so the order may yet change."
+    return text
