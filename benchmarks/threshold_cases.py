@@ -117,6 +117,7 @@ def gridworld():
     yield _two_cores("gridworld", partial(learn, runs=1000), "returns")
 
     random, large = rs.gridworld(15, layout="random"), rs.gridworld(47)
+    yield _two_cores("random gridworlds", partial(rs.q_learning, random, runs=1000), "returns")
     for learner in rs.q_learning, rs.policy_gradient:
         name, call = learner.__name__, partial(learner, cores=1)
         yield timing(

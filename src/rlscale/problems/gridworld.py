@@ -1,6 +1,6 @@
 """The paper's gridworld: walk to the gold, and not onto the bomb."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple
@@ -44,8 +44,12 @@ class Gridworld:
         return np.array([rng.choice(cells, 3, replace=False) for _ in range(self.layouts)])
 
     def instance(self, seed: int = 0, run: int = 0) -> EpisodicMDP:
-        """The grid that a run meets. Several layouts lie side by side in one MDP."""
-        start, bomb, gold = self.places(seed, run).T
+        """The grid that a run meets."""
+        return self.side_by_side(seed, [run])
+
+    def side_by_side(self, seed: int, runs: Iterable[int]) -> EpisodicMDP:
+        """All the layouts of these runs as one MDP, which has a start in each, in order."""
+        start, bomb, gold = np.concatenate([self.places(seed, run) for run in runs]).T
         target = _targets(self.size)
         hits, finds = target == bomb[:, None, None], target == gold[:, None, None]
         offset = self.size**2 * np.arange(len(start))

@@ -26,7 +26,7 @@ class World(NamedTuple):
     next_seen: NDArray[np.uint32]  # the successor's observation, which saves a dependent load
     reward: FloatArray
     chance: FloatArray
-    starts: NDArray[np.int32]
+    starts: NDArray[np.int32]  # a row for each run, or one for all
     observation: NDArray[np.int32]
     actions: tuple[int, ...]  # a tuple's length is known to the compiler, which unrolls by it
     outcomes: int
@@ -52,9 +52,9 @@ class Learner(NamedTuple):
 
 
 @inlined
-def first_state(starts: NDArray[np.int32], state: State) -> tuple[int, State]:
+def first_state(starts: NDArray[np.int32], run: int, state: State) -> tuple[int, State]:
     bits, state = advance(state)
-    return starts[int(uniform(bits) * len(starts))], state
+    return starts[min(run, len(starts) - 1), int(uniform(bits) * starts.shape[1])], state
 
 
 @inlined
@@ -94,14 +94,16 @@ def fit(
     shape, streams = (runs, episodes), new_streams(seed, runs)
     values = np.full((runs, *table), initial, float)
     result = Fit(np.empty(shape), np.empty(shape, np.int32), np.empty(shape), values)
-    varies = isinstance(problem, Gridworld) and problem.layout == "random"
 
     def new_batch(some: slice) -> _Runs:
-        mdp = problem.instance(seed, some.start) if varies else sample
-        return _Runs(learner, mdp, rule, streams[:, some].copy(), result, some)
+        mdp, starts = sample, sample.starts[None]
+        if isinstance(problem, Gridworld) and problem.layout == "random":
+            mdp = problem.side_by_side(seed, range(some.start, some.stop))
+            starts = mdp.starts.reshape(-1, problem.layouts)
+        return _Runs(learner, mdp, starts, rule, streams[:, some].copy(), result, some)
 
-    # A call reads each run's whole table, so large tables go in small batches.
-    width = 1 if varies else min(32, 1 + 1_000_000 // (values[0].size + sample.cap))
+    # A call reads each run's whole table, so large problems go in small batches.
+    width = min(32, 1 + 100_000 // (values[0].size + sample.successor.size + sample.cap))
     train(new_batch, rule, runs=runs, width=width, episodes=episodes, cores=cores)
     return result
 
@@ -111,6 +113,7 @@ class _Runs:
         self,
         learner: Learner,
         mdp: EpisodicMDP,
+        starts: NDArray[np.int32],
         rule: Rule,
         streams: Streams,
         result: Fit,
@@ -129,7 +132,7 @@ class _Runs:
             mdp.observation[successor].view(np.uint32),
             mdp.reward_at(0).ravel(),
             mdp.chance.ravel(),
-            mdp.starts,
+            starts,
             mdp.observation,
             tuple(range(actions)),
             outcomes,

@@ -78,7 +78,7 @@ def _reinforce(
             refreshed[seen] = -1
         for episode in range(first, last):
             rho[run, episode], share = opening(terms, memory, run)
-            state, stream = first_state(starts, stream)
+            state, stream = first_state(starts, run, stream)
             G, length = 0.0, 0
             while True:
                 seen = observation[state]

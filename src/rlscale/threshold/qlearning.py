@@ -139,7 +139,7 @@ def _q_episodes(
             tops[row], masks[row] = _best(Q, uint64(row), actions)
         for episode in range(first, last):
             rho[run, episode], share = opening(terms, memory, run)
-            state, stream = first_state(starts, stream)
+            state, stream = first_state(starts, run, stream)
             seen, G, length = uint64(observation[state]), 0.0, 0
             explore = odds[episode - first]
             if step_decay < 1:
