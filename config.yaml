@@ -1,7 +1,7 @@
 # Every number of the study. A changed section reruns its own notebook, the summary and the report.
 
 seed: 0        # every run's random numbers follow from this
-parts: 2       # jobs that each heavy sweep is split into; the results do not depend on it
+parts: 4       # jobs that each heavy sweep is split into; the results do not depend on it
 preset: null   # smoke or thorough: see `presets` at the end
 mdp: null      # a .csv or .npz file: report on that MDP, in place of the experiments
 out: null      # a folder to write to, in place of results/ and figures/
@@ -136,6 +136,88 @@ sensitivity:
 
 # ---- UCAgg, UCCRL and the lecture's open questions ----------------------------------------------
 
+ucagg:
+  runs: 100             # 73 or more can show that 95% of runs do something
+  horizon: 1e12
+  blocks: 3             # the MDP has this many blocks
+  size: 8               # of this many states that behave alike
+  delta: 0.05           # the confidence parameter
+  shrink: 1             # multiplies the confidence radii; below 1, the guarantee is void
+  failure_runs: 20      # on each MDP where the literal rule is tried
+  linear: 0.9           # regret with this exponent or more is linear
+
+ucagg_scaling:
+  instances: 12         # random MDPs at each point, each run once
+  delta: 0.05
+  times: [1e7, 1e8, 1e9, 1e10, 1e11]  # the exponents in T are fitted on these
+  gaps: [0.0001, 0.0002, 0.0004, 0.0008, 0.0016, 0.0032, 0.0064, 0.0128, 0.0256, 0.0512, 0.1024]  # the worst case is over these
+  horizon: 1e10         # of the sweeps below
+  gap: 0.05             # what every wrong action loses in the next two sweeps
+  blocks: 3             # unless they are swept
+  size: 4               # states in a block, unless they are swept
+  sizes: [1, 2, 4, 8, 16]
+  states: 24            # while the blocks are swept
+  block_counts: [2, 3, 6, 12, 24]
+  looseness: [0, 0.05, 0.1, 0.2, 0.5, 1]  # share of each state's behaviour that is its own
+  time_margin: 0.05     # on exponents in T
+  size_margin: 0.25     # on exponents in the numbers of states and blocks
+  ratio_margin: 0.1     # regrets within this share of each other are the same
+
+uccrl:
+  alphas: [0.5, 0.75, 1]  # the notebook runs once for each
+  runs: 4               # at each n and f
+  first: 1e6            # the exponents are fitted from this T,
+  last_at_0: 1e8        # up to a T that grows geometrically with α, from this at α = 0
+  last_at_1: 1e12       # to this at α = 1
+  bins: [2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128]
+  frequencies: [2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192]  # of the waves; reach past the bins
+  single: 4             # the frequency of the wave that is studied alone
+  literal_bins: 220     # the literal n = T^(1/(2+2α)) is run up to this many bins
+  delta: 0.05
+  theorem_runs: 100     # in which the confidence sets are checked,
+  theorem_bins: 8       # with this many bins
+  n_margin: 0.05        # on the exponent of the best n
+  regret_margin: 0.03   # on the exponent of the regret
+  cost: 1.5             # a rule for n is poor if it costs this many times the best n's regret
+
+uccrl_plane:
+  runs: 4
+  horizon: 1e12
+  frequency: 4          # of the wave, along each axis
+  alpha: 1
+  bins: [2, 3, 4, 8]    # along each axis
+  delta: 0.05
+  learned: 0.1          # a learner has learned at this share of the regret of acting at random
+
+open_finite:
+  instances: 20         # random MDPs of each family, each run once
+  horizon: 1e6
+  delta: 0.05
+  blocks: [[3, 8], [4, 16], [4, 32]]  # exact block MDPs: the number of blocks, and their size
+  odd_blocks: [4, 16]   # the same, for the two families below
+  gap: 0.02             # "small gaps": what every wrong action loses
+  near: 0.05            # "near": one state of each block secretly prefers another action by this
+  river: 6              # states of RiverSwim
+  random: 10            # states of the MDPs with no structure
+  long_horizon: 1e9     # of the runs on "near" that test the guard
+  over_ucrl2: 0.25      # Pooled's regret must be at most this share of UCRL2's,
+  over_projected: 0.8   # this share of Projected's on exact blocks,
+  small_gaps: 0.3333    # and this share of Projected's with small gaps
+  sublinear: 0.5        # its exponent on "near" must be at most this
+
+open_smooth:
+  runs: 4               # on each problem
+  times: [1e6, 1e7, 1e8]
+  delta: 0.05
+  alphas: [0.5]         # of the waves that are reported beside α = 1
+  frequencies: [4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192]
+  uccrl_bins: [1, 2, 4, 6, 8, 12, 16, 24, 32, 48]  # UCCRL gets the best of these in hindsight
+  fixed_bins: [8, 16, 32, 64, 96]                  # and the fixed grids the best of these
+  max_bins: 256         # of Multiscale
+  on_waves: 0.3333      # Multiscale's regret must be at most this share of UCCRL's on the waves,
+  elsewhere: 0.5        # and this share on peak and harvest
+  exponent: 0.70        # its exponent on the waves with α = 1 must be at most this
+  ratio_margin: 0.1     # regrets within this share of each other are the same
 
 # ---- Your own MDP (--config mdp=FILE) -----------------------------------------------------------
 
@@ -151,6 +233,7 @@ own:
 
 presets:
   smoke:
+    parts: 1
     # threshold rewards
     testbed: {runs: 20, steps: 100, window: 20}
     gridworld: {runs: 4, episodes: 200, window: 20, size: 5}
@@ -162,6 +245,12 @@ presets:
     sensitivity: {runs: 3, episodes: 100, window: 20, size: 4}
 
     # regret
+    ucagg: {runs: 3, horizon: 1e7, size: 2, failure_runs: 2}
+    ucagg_scaling: {instances: 2, times: [1e5, 1e6], gaps: [0.01, 0.1], horizon: 1e6, sizes: [1, 2], states: 6, block_counts: [2, 3], looseness: [0, 0.5]}
+    uccrl: {alphas: [1], runs: 2, last_at_1: 1e8, bins: [2, 4, 8, 16], frequencies: [2, 4, 8, 16], literal_bins: 40, theorem_runs: 2}
+    uccrl_plane: {runs: 2, horizon: 1e9, bins: [2, 4]}
+    open_finite: {instances: 2, horizon: 1e4, blocks: [[2, 3]], odd_blocks: [2, 3], long_horizon: 1e6}
+    open_smooth: {runs: 2, times: [1e4, 1e5], frequencies: [2, 4], uccrl_bins: [1, 4], fixed_bins: [4, 8], max_bins: 16}
 
     own: {runs: 2, horizon: 1e4}
   thorough:
@@ -176,5 +265,11 @@ presets:
     sensitivity: {runs: 1000}
 
     # regret
+    ucagg: {runs: 1000, failure_runs: 200}
+    ucagg_scaling: {instances: 200}
+    uccrl: {runs: 40, literal_bins: 320, theorem_runs: 1000}
+    uccrl_plane: {runs: 40}
+    open_finite: {instances: 200}
+    open_smooth: {runs: 40, alphas: [0.5, 0.75]}
 
     own: {runs: 40, minutes: 20}

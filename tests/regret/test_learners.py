@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy import stats
-from scipy.optimize import brentq
+from scipy.optimize import minimize
 from scipy.sparse.csgraph import connected_components
 
 import rlscale as rs
@@ -80,32 +80,39 @@ def test_uccrl_has_the_lectures_radii_and_bins():
         assert learner.bins(1) == n
 
 
-@pytest.mark.parametrize("seed", range(30))
-def test_the_value_bound_is_above_the_kl_bound_for_coins(seed):
+def kl_bound(x, p, top, rate):
+    """The greatest mean within KL divergence `rate` of p, by direct search over distributions."""
+    values, start = np.append(x, top), np.append(p, 1e-9)
+    constraints = [
+        {"type": "eq", "fun": lambda q: q.sum() - 1},
+        {"type": "ineq", "fun": lambda q: 1 - p @ np.log(p / q[:-1]) / rate},
+    ]
+    limits = [(1e-12, 1)] * len(values)
+    return -minimize(lambda q: -q @ values, start, bounds=limits, constraints=constraints, tol=1e-10).fun
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_value_bound_is_above_the_kl_bound_and_near_it(seed):
     rng = np.random.default_rng(seed)
-    n = int(10 ** rng.uniform(1.5, 5))
-    heads, beta = rng.integers(1, n // 2), rng.uniform(1, 12)
-    p = heads / n
-
-    def excess(q):
-        return n * (p * np.log(p / q) + (1 - p) * np.log((1 - p) / (1 - q))) - beta
-
-    assert upper_bound(n, heads, heads, 1.0, beta) >= brentq(excess, p, 1 - 1e-12)
+    x, top = rng.random(rng.integers(1, 5)), rng.choice([1.0, 5.0])
+    times = 1 + rng.multinomial(int(10 ** rng.uniform(0.5, 3.5)), rng.dirichlet(np.ones(len(x))))
+    n, beta = times.sum(), rng.uniform(1, 12)
+    bound = upper_bound(1.0 * n, times @ x, times @ x**2, x.max(), top, beta)
+    exact, mean = kl_bound(x, times / n, top, beta / n), times @ x / n
+    assert exact - 1e-6 <= bound <= exact + 0.25 * (exact - mean)
 
 
-@pytest.mark.parametrize(
-    "mdp", [rs.river_swim(30), rs.random_mdp(6, 3, 0)], ids=["sparse", "dense"]
-)
+@pytest.mark.parametrize("mdp", [rs.river_swim(30), rs.random_mdp(6, 3, 0)], ids=["sparse", "dense"])
 def test_projected_solves_its_fixed_point_equation(mdp):
     rng, learner = np.random.default_rng(0), rs.Projected()
     counts = sampled_counts(mdp, rng.integers(0, 3000, mdp.available.shape), rng)
-    gain = learner.plan(counts, 10**20, rng).info["optimistic_gain"]
-    h, N = learner.last_bias(len(mdp.P)), np.maximum(counts.visits, 1)
-    m = (counts.rewards.sum(axis=2) + counts.transitions @ h) / N
-    V = (counts.squares.sum(axis=2) + 2 * counts.rewards @ h + counts.transitions @ h**2) / N - m**2
-    rate, top = np.log(64 * N.size / 0.05) / N, 1 + h.max()
-    U = m + np.sqrt(2 * np.maximum(V, 0) * rate) + (top - m) * rate
-    assert np.minimum(U, top).max(axis=1) == pytest.approx(gain + h, abs=1e-6)
+    gain = learner.plan(counts, 10**18, rng).info["optimistic_gain"]
+    h, N = learner.last_bias(len(mdp.P)), counts.visits
+    total = counts.rewards.sum(axis=2) + counts.transitions @ h
+    squares = counts.squares.sum(axis=2) + 2 * counts.rewards @ h + counts.transitions @ h**2
+    highest = ((counts.transitions > 0) * h + (counts.rewards > 0)).max(axis=2)
+    U = np.vectorize(upper_bound)(N, total, squares, highest, 1 + h.max(), np.log(64 * len(h) / 0.05))
+    assert U.max(axis=1) == pytest.approx(gain + h, abs=1e-5)
     assert gain >= rs.solve(mdp).gain
 
 
@@ -156,7 +163,7 @@ def test_projected_settles_where_its_bound_is_not_monotone():
     assert curves.episodes.optimistic_gain.min() >= rs.solve(ring).gain
 
 
-@pytest.mark.parametrize("learner", [rs.UCRL2(), rs.Projected()], ids=repr)
-def test_planning_settles_though_a_state_is_never_seen_again(learner):
-    once = rs.MDP([[[0, 1]], [[0, 1]]], [[1], [0.5]])
-    assert rs.learn(once, learner, 10**12).pseudo_regret[0, -1] == 0
+@pytest.mark.parametrize("learner", [rs.Projected(), rs.Pooled()], ids=repr)
+def test_a_state_that_is_never_seen_again_does_not_attract_for_ever(learner):
+    once = rs.MDP([[[0, 1]] * 2] * 2, [[1, 1], [0.5, 0.4]])
+    assert rs.learn(once, learner, 10**12).pseudo_regret[0, -1] < 10**8

@@ -126,5 +126,5 @@ def best_within(
             for a in range(actions):
                 reward = min(r_hat[s, a] + d_r[s, a], 1.0)
                 q[s, a] = reward + top - loss[s * actions + a] / weight[s, a]
-        gain = settle(bias, q, available, tol, memory)
+        gain = settle(bias, q, available, tol, math.inf, memory)
     return gain, greedy(q, uniforms)

@@ -23,18 +23,20 @@ def begin(states: int) -> FloatArray:
 
 @subroutine
 def settle(
-    bias: FloatArray, q: FloatArray, available: BoolArray, tol: float, memory: FloatArray
+    bias: FloatArray, q: FloatArray, available: BoolArray, tol: float, max_span: float, memory: FloatArray
 ) -> float:
     """Returns the gain if max q − bias is flat within `tol`. Else moves the bias and gives NaN."""
     progress, earlier, change = memory[0], memory[1], memory[2]
-    low, high = math.inf, -math.inf
+    low, high, ceiling = math.inf, -math.inf, math.inf
     for s in range(bias.size):
         best = -math.inf
         for a in range(q.shape[1]):
             if not available[s, a]:
                 q[s, a] = -math.inf
             best = max(best, q[s, a])
-        change[s] = best - bias[s]
+        change[s], ceiling = best, min(ceiling, best + max_span)
+    for s in range(bias.size):
+        change[s] = min(change[s], ceiling) - bias[s]
         low, high = min(low, change[s]), max(high, change[s])
     if high - low < tol:
         return high  # the gain lies between the two, and optimism must not be rounded away

@@ -60,9 +60,9 @@ class Multiscale(SmoothOptimist):
             self._lay_out(n)
         samples, price = _windows(counts.visits, self._neighbours, self._sizes, self._excess)
         sharing = Sharing(self._neighbours, self._sizes, price)
-        beta = math.log(64 * price.size / self.delta)
+        beta = math.log(64 * self._sizes.size / self.delta)
         gain, policy, window = best_bounded(
-            counts, sharing, beta, self.last_bias(states), t**-0.5, rng.random(states)
+            counts, sharing, beta, t, self.last_bias(states), rng.random(states)
         )
         every = np.arange(states)
         share = samples[every, window, policy] / self._sizes[every, window]

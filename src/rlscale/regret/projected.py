@@ -24,8 +24,8 @@ class Projected(Optimist):
         states = len(counts.available)
         bias = self.last_bias(states)
         sharing = self.sharing(counts, bias)
-        beta = math.log(64 * sharing.price.size / self.delta)
-        gain, policy, _ = best_bounded(counts, sharing, beta, bias, t**-0.5, rng.random(states))
+        beta = math.log(64 * sharing.sizes.size / self.delta)
+        gain, policy, _ = best_bounded(counts, sharing, beta, t, bias, rng.random(states))
         return Plan(policy, None, {"optimistic_gain": gain})
 
 
@@ -57,8 +57,8 @@ def _pools(counts: Counts, bias: FloatArray) -> tuple[IntArray, IntArray]:
             of_rewards = counts.totals[REWARDS, s, a], counts.totals[SQUARES, s, a], 1.0
             of_values = values[1, pair], values[2, pair], span
             for k, (total, squares, top) in enumerate((of_rewards, of_values)):
-                high[2 * a + k, s] = upper_bound(n, total, squares, top, POOLING_BETA) + 1e-9
-                low[2 * a + k, s] = -upper_bound(n, -total, squares, 0.0, POOLING_BETA)
+                high[2 * a + k, s] = upper_bound(n, total, squares, top, top, POOLING_BETA) + 1e-9
+                low[2 * a + k, s] = -upper_bound(n, -total, squares, 0.0, 0.0, POOLING_BETA)
     neighbours, sizes = np.empty((states, states), np.int64), np.ones((states, 2), np.int64)
     alike = np.empty(states, np.bool_)
     for s in range(states):

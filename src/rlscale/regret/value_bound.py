@@ -1,10 +1,9 @@
-"""One variance-aware bound on r + h(s'), and optimistic planning with it.
+"""One variance-aware bound on x = r + h(s'), and optimistic planning with it.
 
-For N samples of mean m and variance V, with top = 1 + max h:
-
-    U = m + √(2Vβ/N) + (top − m)·β/N
-
-A state may also borrow the samples of its neighbours, at a price. It takes the least bound.
+The bound U is at least the greatest mean of any distribution below top = 1 + max h that lies
+within KL divergence β/N of the N samples (docs/learners.md has the proof). It needs only their
+mean, their variance and how high they reached. A state may also borrow the samples of its
+neighbours, at a price, and takes the least bound.
 """
 
 import math
@@ -14,7 +13,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from rlscale.core.arrays import FloatArray, IntArray
-from rlscale.core.jit import kernel
+from rlscale.core.jit import kernel, subroutine
 from rlscale.regret.counts import REWARDS, SQUARES, VISITS, Counts
 from rlscale.regret.iteration import begin, greedy, settle
 
@@ -35,37 +34,41 @@ def no_sharing(states: int, actions: int) -> Sharing:
     )
 
 
-@register_jitable(forceinline=True)
-def upper_bound(n: float, total: float, squares: float, top: float, beta: float) -> float:
-    """U, from the number of samples, their sum and the sum of their squares."""
-    return min(_toward_top(n, total, top, beta) + _deviation(n, total, squares, beta), top)
+@subroutine
+def upper_bound(
+    n: float, total: float, squares: float, highest: float, top: float, beta: float
+) -> float:
+    """U, from the number of samples, their sum, the sum of their squares and a limit on them."""
+    if n == 0:
+        return top
+    mean, rate = total / n, beta / n
+    variance, above = max(squares / n - mean * mean, 0.0), highest - mean
+    # U = ν − exp(E log(ν − x) − rate) is valid for any ν ≥ top, and this ν is near the best.
+    reach = max(top - mean, math.sqrt(variance / (2 * rate) + above * above))
+    mean_log = 0.0
+    if variance > 0 and reach > above > 0:
+        # E log(ν − x) is least if the samples take two values, one of them the highest.
+        at_highest = variance / (variance + above * above)
+        mean_log = at_highest * math.log1p(-above / reach)
+        mean_log += (1 - at_highest) * math.log1p(variance / (above * reach))
+    return min(mean - reach * math.expm1(mean_log - rate), top)
 
 
 @register_jitable(forceinline=True)
-def _toward_top(n: float, total: float, top: float, beta: float) -> float:
-    return top if n <= beta else total / n + (top - total / n) * beta / n
-
-
-@register_jitable(forceinline=True)
-def _deviation(n: float, total: float, squares: float, beta: float) -> float:
-    return 0.0 if n <= beta else math.sqrt(2 * max(squares - total * total / n, 0.0) * beta) / n
-
-
-@register_jitable(forceinline=True)
-def _include(
-    sums: FloatArray, to: int, pair: int, h: float, weight: float, out: FloatArray
-) -> None:
+def _include(sums: FloatArray, to: int, pair: int, h: float, weight: float, out: FloatArray) -> None:
     value = sums[VISITS, to, pair] * h
     out[1, pair] += value
     out[2, pair] += (value + 2 * weight * sums[REWARDS, to, pair]) * h
+    reached = h + weight * (sums[REWARDS, to, pair] > 0) if sums[VISITS, to, pair] > 0 else 0.0
+    out[3, pair] = reached if reached > out[3, pair] else out[3, pair]
 
 
 @kernel
 def moments(counts: Counts, bias: FloatArray, weight: float) -> FloatArray:
-    """[power, pair]: the sums of (weight·r + h(s'))⁰, ¹ and ²."""
+    """[kind, pair], of x = weight·r + h(s'): the sums of 1, x and x², and a limit on x."""
     _, totals, sums, sources, source_count = counts
     pairs, by_pair = sums.shape[2], totals.reshape(3, -1)
-    out = np.empty((3, pairs))
+    out = np.zeros((4, pairs))
     for pair in range(pairs):
         out[0, pair] = by_pair[VISITS, pair]
         out[1, pair] = weight * by_pair[REWARDS, pair]
@@ -83,46 +86,42 @@ def moments(counts: Counts, bias: FloatArray, weight: float) -> FloatArray:
 
 @kernel
 def best_bounded(
-    counts: Counts,
-    sharing: Sharing,
-    beta: float,
-    bias: FloatArray,
-    tol: float,
-    uniforms: FloatArray,
+    counts: Counts, sharing: Sharing, beta: float, t: int, bias: FloatArray, uniforms: FloatArray
 ) -> tuple[float, IntArray, IntArray]:
     """The optimistic gain and policy, and the set that bounds each state's action.
 
-    `bias` is the starting point, and is overwritten.
+    `bias` is the starting point, and is overwritten. Its span is held to max(√t, 10·S): a state
+    that cannot be reached again would otherwise attract the learner for ever.
     """
     neighbours, sizes, price = sharing
     states, actions = counts.available.shape
     q, chosen = np.empty((states, actions)), np.zeros((states, actions), np.int64)
     gain, sweep, memory, bonus = math.nan, 0, begin(states), np.empty(price.shape)
     while math.isnan(gain):
-        sums, span = moments(counts, bias, 1.0), 0.0  # the least bias is 0
+        sums, top = moments(counts, bias, 1.0), 1.0  # the least bias is 0
         for s in range(states):
-            span = max(span, bias[s])
-        # U can fall as the value of a rare outcome rises, and the iteration can then swing for
-        # ever. Once the bonuses for variance and price stop following h, it is monotone and settles.
+            top = max(top, 1 + bias[s])
+        # U can fall as a rare outcome's value rises, and the iteration can then swing for ever.
+        # So after a while the bonus seldom follows h; in between, the backup is monotone.
         follows = sweep < FREE_SWEEPS or sweep & (sweep - 1) == 0
         for s in range(states):
             for a in range(actions):
-                n = total = squares = 0.0
-                taken, q[s, a], chosen[s, a] = 0, 1 + span, 0
+                n = total = squares = highest = 0.0
+                taken, q[s, a], chosen[s, a] = 0, top, 0
                 for k in range(sizes.shape[1]):
                     for place in range(taken, sizes[s, k]):
                         pair = neighbours[s, place] * actions + a
                         n += sums[0, pair]
                         total += sums[1, pair]
                         squares += sums[2, pair]
-                    taken = sizes[s, k]
+                        highest = max(highest, sums[3, pair])
+                    taken, base = sizes[s, k], (total + beta * top) / (n + beta)
                     if follows:
-                        bonus[s, k, a] = _deviation(n, total, squares, beta)
-                        bonus[s, k, a] += price[s, k, a] * (1 + span / 2)
-                    bound = _toward_top(n, total, 1 + span, beta) + bonus[s, k, a]
-                    if bound < q[s, a]:
-                        q[s, a], chosen[s, a] = bound, k
-        gain = settle(bias, q, counts.available, tol, memory)
+                        bonus[s, k, a] = upper_bound(n, total, squares, highest, top, beta) - base
+                        bonus[s, k, a] += price[s, k, a] * (1 + top) / 2
+                    if base + bonus[s, k, a] < q[s, a]:
+                        q[s, a], chosen[s, a] = base + bonus[s, k, a], k
+        gain = settle(bias, q, counts.available, t**-0.5, max(t**0.5, 10 * states), memory)
         sweep += 1
     policy, sets = greedy(q, uniforms), np.empty(states, np.int64)
     for s in range(states):
