@@ -88,7 +88,9 @@ def kl_bound(x, p, top, rate):
         {"type": "ineq", "fun": lambda q: 1 - p @ np.log(p / q[:-1]) / rate},
     ]
     limits = [(1e-12, 1)] * len(values)
-    return -minimize(lambda q: -q @ values, start, bounds=limits, constraints=constraints, tol=1e-10).fun
+    return -minimize(
+        lambda q: -q @ values, start, bounds=limits, constraints=constraints, tol=1e-10
+    ).fun
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -102,7 +104,9 @@ def test_the_value_bound_is_above_the_kl_bound_and_near_it(seed):
     assert exact - 1e-6 <= bound <= exact + 0.25 * (exact - mean)
 
 
-@pytest.mark.parametrize("mdp", [rs.river_swim(30), rs.random_mdp(6, 3, 0)], ids=["sparse", "dense"])
+@pytest.mark.parametrize(
+    "mdp", [rs.river_swim(30), rs.random_mdp(6, 3, 0)], ids=["sparse", "dense"]
+)
 def test_projected_solves_its_fixed_point_equation(mdp):
     rng, learner = np.random.default_rng(0), rs.Projected()
     counts = sampled_counts(mdp, rng.integers(0, 3000, mdp.available.shape), rng)
@@ -111,7 +115,9 @@ def test_projected_solves_its_fixed_point_equation(mdp):
     total = counts.rewards.sum(axis=2) + counts.transitions @ h
     squares = counts.squares.sum(axis=2) + 2 * counts.rewards @ h + counts.transitions @ h**2
     highest = ((counts.transitions > 0) * h + (counts.rewards > 0)).max(axis=2)
-    U = np.vectorize(upper_bound)(N, total, squares, highest, 1 + h.max(), np.log(64 * len(h) / 0.05))
+    U = np.vectorize(upper_bound)(
+        N, total, squares, highest, 1 + h.max(), np.log(64 * len(h) / 0.05)
+    )
     assert U.max(axis=1) == pytest.approx(gain + h, abs=1e-5)
     assert gain >= rs.solve(mdp).gain
 

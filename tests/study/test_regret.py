@@ -17,12 +17,16 @@ def test_the_valley_of_the_lectures_bound_gives_the_lectures_exponents(alpha):
     best, floor = tools.valley_floor(BINS, regret[:, inside])
     assert best == pytest.approx(exact[inside], rel=0.03)
     assert tools.exponent(TIMES[inside], best) == pytest.approx(1 / (2 + 2 * alpha), abs=0.005)
-    assert tools.exponent(TIMES[inside], floor) == pytest.approx((2 + alpha) / (2 + 2 * alpha), abs=0.002)
+    assert tools.exponent(TIMES[inside], floor) == pytest.approx(
+        (2 + alpha) / (2 + 2 * alpha), abs=0.002
+    )
 
 
 def test_regret_is_interpolated_within_the_grid_only():
     regret = np.outer(BINS**2.0, [1, 10, 100])
-    assert tools.regret_at([5, 100, 200], BINS, regret) == pytest.approx([25, 1e5, np.nan], nan_ok=True)
+    assert tools.regret_at([5, 100, 200], BINS, regret) == pytest.approx(
+        [25, 1e5, np.nan], nan_ok=True
+    )
 
 
 @pytest.mark.parametrize(("shrink", "coverage", "optimism"), [(1, 10, 10), (0.001, 0, 0)])

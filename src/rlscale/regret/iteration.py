@@ -23,7 +23,12 @@ def begin(states: int) -> FloatArray:
 
 @subroutine
 def settle(
-    bias: FloatArray, q: FloatArray, available: BoolArray, tol: float, max_span: float, memory: FloatArray
+    bias: FloatArray,
+    q: FloatArray,
+    available: BoolArray,
+    tol: float,
+    max_span: float,
+    memory: FloatArray,
 ) -> float:
     """Returns the gain if max q − bias is flat within `tol`. Else moves the bias and gives NaN."""
     progress, earlier, change = memory[0], memory[1], memory[2]

@@ -55,7 +55,9 @@ def upper_bound(
 
 
 @register_jitable(forceinline=True)
-def _include(sums: FloatArray, to: int, pair: int, h: float, weight: float, out: FloatArray) -> None:
+def _include(
+    sums: FloatArray, to: int, pair: int, h: float, weight: float, out: FloatArray
+) -> None:
     value = sums[VISITS, to, pair] * h
     out[1, pair] += value
     out[2, pair] += (value + 2 * weight * sums[REWARDS, to, pair]) * h

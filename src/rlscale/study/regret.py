@@ -17,11 +17,18 @@ VALLEY_WIDTH = 0.5  # of the window for fitting a valley's floor, in log n
 
 
 def measure(
-    problem: Any, agent: Any, times: Sequence[int], seed: int, run: int, stream: int = 0, **labels: Any
+    problem: Any,
+    learner: Any,
+    /,
+    times: Sequence[int],
+    seed: int,
+    run: int,
+    stream: int = 0,
+    **labels: Any,
 ) -> pd.DataFrame:
     """One run as rows of a table. Another `stream` gives the run independent random numbers."""
     number = stream * 10**6 + run
-    curves = learn(problem, agent, times[-1], range(number, number + 1), seed, checkpoints=times)
+    curves = learn(problem, learner, times[-1], range(number, number + 1), seed, checkpoints=times)
     assert curves.regret is not None and curves.pseudo_regret is not None
     gain = (curves.regret + curves.reward)[0, -1] / times[-1]
     lowest = min(episode.get("optimistic_gain", -math.inf) for episode in curves.logs[0])
@@ -52,7 +59,7 @@ def exponent(x: ArrayLike, y: ArrayLike) -> float:
     if np.ptp(x) == 0 or not y.min() > 0:
         return math.nan
     centred = np.log(x) - np.log(x).mean()
-    return float(centred @ np.log(y) / (centred @ centred))
+    return float(centred @ np.log(y / y[0]) / (centred @ centred))
 
 
 def valley_floor(bins: ArrayLike, regret: FloatArray) -> tuple[FloatArray, FloatArray]:
