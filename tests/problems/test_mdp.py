@@ -29,6 +29,7 @@ def changed(array, index, value):
         ({"start": "d"}, "start must be a state"),
         ({"start": [0.5, 0.6, 0]}, "3 probabilities that sum to 1"),
         ({"states": "aab"}, "'a' 2 times"),
+        ({"states": 3}, "a list of 3 names"),
         ({"actions": "xyz"}, "2 names, not 3"),
         ({"P": np.broadcast_to(0.0, (10**6, 2, 10**6))}, "1,000,000 states .* too many"),
     ],

@@ -139,6 +139,19 @@ def test_units_do_not_matter(scale, shift):
     np.testing.assert_allclose(moved.gaps / scale, plain.gaps, rtol=1e-6)
 
 
+def test_a_huge_penalty_costs_no_digits():
+    mdp, allowed = rs.random_mdp(8, 3, seed=1), np.arange(24).reshape(8, 3) % 4 > 0
+    plain = rs.solve(rs.MDP(mdp.P, mdp.mean_reward, available=allowed))
+    penalised = rs.solve(rs.MDP(mdp.P, np.where(allowed, mdp.mean_reward, -1e15)))
+    assert penalised.gain == pytest.approx(plain.gain, abs=1e-14)
+    np.testing.assert_allclose(penalised.gaps[allowed], plain.gaps[allowed], atol=1e-14)
+
+
+def test_equal_rewards_leave_no_gaps():
+    mdp = rs.random_mdp(30, 3)
+    assert not rs.solve(rs.MDP(mdp.P, np.full(mdp.P.shape, 0.1))).gaps.any()
+
+
 def test_the_array_solver_reaches_the_optimum_from_any_policy():
     mdp = rs.river_swim(30)
     for policy in np.random.default_rng(0).integers(2, size=(10, 30)):

@@ -46,6 +46,8 @@ class MDP:
         S, A = _check_shapes(P.shape, R.shape)
         self.states = _names("states", states, S)
         self.actions = _names("actions", actions, A)
+        if np.ndim(bernoulli):
+            raise ValueError("bernoulli must be True or False, for all rewards at once")
         self.bernoulli = bool(bernoulli)
         self.available = self._checked_available(available)
         self.P = self._checked_transitions(P)
@@ -131,10 +133,10 @@ class MDP:
     def _checked_rewards(self, given: np.ndarray) -> FloatArray:
         R = np.array(given, dtype=np.float64, order="C")
         R[~self.available] = 0
-        right = (R >= 0) & (R <= 1) if self.bernoulli else np.isfinite(R)
+        right = (R >= 0) & (R <= 1) if self.bernoulli else np.abs(R) <= 1e100
         if not right.all():
             s, a, to = np.unravel_index(right.argmin(), R.shape)
-            wanted = "a chance from 0 to 1" if self.bernoulli else "a finite number"
+            wanted = "a chance from 0 to 1" if self.bernoulli else "a number within ±1e100"
             raise ValueError(
                 f"the reward of {self._pair(int(s), int(a))} is {R[s, a, to]:g}, not {wanted}"
             )
@@ -216,6 +218,8 @@ def _check_shapes(P: tuple[int, ...], R: tuple[int, ...]) -> tuple[int, int]:
 def _names(kind: str, given: Iterable[Hashable] | None, count: int) -> tuple[Hashable, ...]:
     if given is None:
         return tuple(range(count))
+    if not isinstance(given, Iterable) or getattr(given, "ndim", 1) != 1:
+        raise ValueError(f"{kind} must be a list of {count} names")
     names = tuple(name.item() if isinstance(name, np.generic) else name for name in given)
     if len(names) != count:
         raise ValueError(f"{kind} must hold {count} names, not {len(names)}")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 DISCOUNT = 1 - 1e-10
 ROUNDING = 1e-14  # values this close, relative to their size, are equal
-SAME_GAIN = 1e-9  # as a share of the range of the rewards
+SAME_GAIN = 1e-9  # as a share of the rewards' scale
 
 
 @dataclass(frozen=True, repr=False)
@@ -113,7 +113,8 @@ def best_policy(
         system[:, 0] = 1  # values relative to the first state's stay small
         values = np.linalg.solve(system, reward[states, policy])
         values[0] = 0
-        q, noise = backup(values), ROUNDING * (np.abs(values).max() + np.abs(reward).max())
+        q = backup(values)
+        noise = ROUNDING * np.abs(q[states, policy]).max()
         if (improved(policy, q, noise) == policy).all():
             break
         # Looking ever further ahead spares a long corridor one linear system for each state.
@@ -143,9 +144,8 @@ def improved(policy: IntArray, q: FloatArray, noise: float | FloatArray) -> IntA
 
 def _optimum(mdp: MDP) -> tuple[FloatArray, FloatArray, IntArray, FloatArray]:
     """Gain and bias by state, policy and gaps: Howard's multichain policy iteration."""
-    states, offered = np.arange(len(mdp.states)), mdp.mean_reward[mdp.available]
-    low, unit = offered.min(), np.ptp(offered) or 1.0
-    reward = (mdp.mean_reward - low) / unit
+    states, (origin, unit) = np.arange(len(mdp.states)), _scale(mdp)
+    reward = (mdp.mean_reward - origin) / unit
     # From a poor policy, a chain with drift has a bias beyond the range of floating point.
     better = best_policy(mdp.P, reward, mdp.available)
     seen: set[bytes] = set()
@@ -164,12 +164,22 @@ def _optimum(mdp: MDP) -> tuple[FloatArray, FloatArray, IntArray, FloatArray]:
         raise ValueError("some states take so long to leave that rounding hides the gain")
     q = np.where(mdp.available, reward + mdp.P @ bias, -np.inf)
     gaps = q[states, policy, None] - q
-    return low + unit * gain, unit * bias, policy, unit * np.where(gaps > noise, gaps, 0.0)
+    return origin + unit * gain, unit * bias, policy, unit * np.where(gaps > noise, gaps, 0.0)
+
+
+def _scale(mdp: MDP) -> tuple[float, float]:
+    """An origin and a unit for rewards, from the states' best ones, between which the gain lies.
+
+    A huge penalty on a forbidden action then costs no digits.
+    """
+    best = mdp.mean_reward.max(axis=1, where=mdp.available, initial=-np.inf)
+    unit = max(np.ptp(best), np.abs(best).max() / 100)  # or rounding would pass for a difference
+    return float(np.median(best)), float(unit or np.abs(mdp.mean_reward).max() or 1)
 
 
 def _uneven(mdp: MDP, gain: FloatArray) -> str:
     """Says how the gain differs between states, if it does."""
-    if np.ptp(gain) <= SAME_GAIN * np.ptp(mdp.mean_reward[mdp.available]):
+    if np.ptp(gain) <= SAME_GAIN * _scale(mdp)[1]:
         return ""
     best, worst = (
         f"{gain[s]:g} from state {mdp.states[s]!r}" for s in (gain.argmax(), gain.argmin())

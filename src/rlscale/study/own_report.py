@@ -47,7 +47,8 @@ def describe_diameter(diameter: float) -> str:
         )
     if math.isnan(diameter):
         return "The diameter is finite, but **too large to compute**."
-    return f"The diameter is **{readable(diameter, '.4g')}** steps, the longest of the quickest journeys."
+    steps = readable(diameter, ".4g")
+    return f"The diameter is **{steps}** steps, the longest of the quickest journeys."
 
 
 def policy_table(best: rs.Solution) -> str:
