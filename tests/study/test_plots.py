@@ -78,3 +78,12 @@ def test_a_pdf_has_truetype_fonts_whatever_the_users_settings():
     with mpl.rc_context({"pdf.fonttype": 3}):
         rs.compare({"a": Result(samples(0))}).figure.savefig(pdf, format="pdf")
     assert b"/FontFile2" in pdf.getvalue() and b"/Type3" not in pdf.getvalue()
+
+
+def test_a_short_logarithmic_axis_gets_few_plain_labels():
+    figure, ax = study.panels()
+    ax.set(xscale="log", xlim=(1.9, 30))
+    figure.savefig(io.BytesIO())
+    shown = [label for label in ax.get_xticklabels(which="both") if label.get_text()]
+    in_view = [label.get_text() for label in shown if 1.9 <= label.get_position()[0] <= 30]
+    assert in_view == ["2", "5", "10", "20"]

@@ -5,13 +5,15 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 import seaborn as sns
-from matplotlib import pyplot
+from matplotlib import pyplot, ticker
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from rlscale.study.intervals import half_width
+from rlscale.study.text import readable
 
 PAGE_WIDTH = 7.0  # inches
 
@@ -71,7 +73,9 @@ STYLE: Any = {
     "lines.markersize": 4,
     "pdf.fonttype": 42,  # TrueType: many journals refuse Type 3
     "ps.fonttype": 42,
+    "savefig.bbox": "tight",  # the layout alone lets a wide title run off the page
     "savefig.dpi": 200,
+    "savefig.pad_inches": 0.04,
     "svg.hashsalt": "rlscale",
     **{
         f"{axis}tick.{name}": value
@@ -87,10 +91,25 @@ STYLE: Any = {
 }
 
 
+def _label_short_log_axis(axis: Axis) -> None:
+    """With under two powers of ten in view, Matplotlib adds wide labels such as 4×10⁰, which
+    collide. Label 1, 2, 5 in plain numbers instead."""
+    if axis.get_scale() != "log" or not (axis.isDefault_majloc and axis.isDefault_majfmt):
+        return
+    low, high = np.log10(sorted(axis.get_view_interval()))
+    if getattr(axis.get_transform(), "base", None) == 10 and np.floor(high) <= np.ceil(low):
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+        axis.set_major_formatter(lambda value, _: readable(value, ".4g"))
+        axis.set_minor_formatter(ticker.NullFormatter())
+
+
 class PaperFigure(Figure):
     """A figure that is saved in the theme, with its fonts, whatever the caller's settings are."""
 
     def savefig(self, *args: Any, **kwargs: Any) -> None:
+        for ax in self.axes:
+            _label_short_log_axis(ax.xaxis)
+            _label_short_log_axis(ax.yaxis)
         with mpl.rc_context(STYLE):
             super().savefig(*args, **kwargs)
 

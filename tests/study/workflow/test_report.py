@@ -18,7 +18,7 @@ def test_every_link_is_to_a_file_on_disk(first_run):
         links = {unquote(link) for link in re.findall(r'(?:href|src)="(?!data:)([^"]*)"', page)}
         assert links >= pages.keys() and all((folder / link).is_file() for link in links)
     assert 'href="../coins/coins.ipynb"' in pages["coins.html"] and "<msup>" in pages["coins.html"]
-    for text in ("The mean is", "The sum is", "Tosses.", "It is fair", "(alpha = 0.5)", "<img"):
+    for text in ("The mean is", "The sum is", "Tosses.", "It is fair", "(α = 0.5)", "<img"):
         assert text in pages["index.html"]
 
 

@@ -36,7 +36,7 @@ class Job:
     notebook: str = ""
     source: str = ""  # the notebook's text, as it was when the digest was taken
     settings: Mapping[str, Any] = field(default_factory=dict)
-    variant: str = ""  # such as "alpha = 0.5"
+    variant: str = ""  # such as "α = 0.5"
     share: tuple[int, int] | None = None
 
     @property
@@ -156,7 +156,8 @@ class Run:
                 self._job(f"{name}-part{i + 1}", notebook, values, share=(i, count))
                 for i in range(count if count > 1 else 0)
             ]
-            label = suffix and f"{getattr(section, 'each', '').removesuffix('s')} = {suffix[1:]}"
+            quantity = getattr(section, "each", "").removesuffix("s").replace("alpha", "α")
+            label = suffix and f"{quantity} = {suffix[1:]}"
             jobs.append(self._job(name, notebook, values, parts, label))
         return jobs
 

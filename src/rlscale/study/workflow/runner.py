@@ -89,10 +89,14 @@ def _save_for_reading(notebook: Any, job: Job, path: Path) -> None:
     path.chmod(0o444)
 
 
-def _title(notebook: Any, job: Job) -> str:
-    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
-    heading = re.search(r"^# (.+)", prose, re.MULTILINE)
-    return (heading[1] if heading else job.notebook) + (job.variant and f" ({job.variant})")
+def _entitle(notebook: Any, job: Job) -> str:
+    """Add the job's variant to the notebook's first heading, and return that."""
+    variant = job.variant and f" ({job.variant})"
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown" and (heading := re.match(r"# (.+)", cell.source)):
+            cell.source = heading[0] + variant + cell.source[heading.end() :]
+            return heading[1] + variant
+    return job.notebook + variant
 
 
 def _papermill(job: Job, kernel: Kernel, watch: _Watch, draft: Path) -> tuple[Any, dict]:
@@ -141,11 +145,12 @@ def execute(run: Run, job: Job, threads: int, stop: threading.Event) -> None:
         draft.unlink()
         if run.digest_inputs() != run.inputs_digest:
             raise NotebookFailed(f"the code or the MDP changed while {job.name} ran: run again")
+        title = _entitle(notebook, job)
         if not job.share:
             if job.notebook != "summary" and not (folder / "finding.json").exists():
                 raise NotebookFailed(f"notebooks/{job.notebook}.ipynb must end with lab.verdicts")
             _save_for_reading(notebook, job, folder / job.executed.name)
-        record = {"notebook": job.notebook, "title": _title(notebook, job), "usage": usage}
+        record = {"notebook": job.notebook, "title": title, "usage": usage}
         (folder / RECORD).write_text(json.dumps(record, indent=1), "utf-8")
         (folder / job.stamp.name).touch()
         print(f"finished: {usage}", file=log)
