@@ -165,7 +165,7 @@ ucagg_scaling:
 
 uccrl:
   alphas: [0.5, 0.75, 1]  # the notebook runs once for each
-  runs: 4               # at each n and f
+  runs: 6               # at each n and f
   first: 1e6            # the exponents are fitted from this T,
   last_at_0: 1e8        # up to a T that grows geometrically with α, from this at α = 0
   last_at_1: 1e12       # to this at α = 1
@@ -190,7 +190,7 @@ uccrl_plane:
   learned: 0.1          # a learner has learned at this share of the regret of acting at random
 
 open_finite:
-  instances: 20         # random MDPs of each family, each run once
+  instances: 40         # random MDPs of each family, each run once
   horizon: 1e6
   delta: 0.05
   blocks: [[3, 8], [4, 16], [4, 32]]  # exact block MDPs: the number of blocks, and their size
@@ -206,13 +206,14 @@ open_finite:
   sublinear: 0.5        # its exponent on "near" must be at most this
 
 open_smooth:
-  runs: 4               # on each problem
+  runs: 8               # on each problem,
+  rough_runs: 3         # except the waves with α < 1, whose fine grids cost more
   times: [1e6, 1e7, 1e8]
   delta: 0.05
   alphas: [0.5]         # of the waves that are reported beside α = 1
-  frequencies: [4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192]
+  frequencies: [2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192]
   uccrl_bins: [1, 2, 4, 6, 8, 12, 16, 24, 32, 48]  # UCCRL gets the best of these in hindsight
-  fixed_bins: [8, 16, 32, 64, 96]                  # and the fixed grids the best of these
+  fixed_bins: [8, 16, 32, 64, 128]                 # and the fixed grids the best of these
   max_bins: 256         # of Multiscale
   on_waves: 0.3333      # Multiscale's regret must be at most this share of UCCRL's on the waves,
   elsewhere: 0.5        # and this share on peak and harvest
@@ -225,7 +226,7 @@ own:
   runs: 8          # runs of each learner
   horizon: null    # steps of each run; null picks one that suits the MDP
   start: null      # the state to start in; null takes the file's own (docs/problems.md)
-  minutes: 1       # CPU minutes that the picked horizons aim at, for all learners together
+  minutes: 4       # CPU minutes that the picked horizons aim at, for all learners together
   delta: 0.05      # the learners' confidence parameter
   tolerance: 0.02  # states behave alike within this share of the reward range, and of probability
 
@@ -233,7 +234,6 @@ own:
 
 presets:
   smoke:
-    parts: 1
     # threshold rewards
     testbed: {runs: 20, steps: 100, window: 20}
     gridworld: {runs: 4, episodes: 200, window: 20, size: 5}
@@ -247,10 +247,10 @@ presets:
     # regret
     ucagg: {runs: 3, horizon: 1e7, size: 2, failure_runs: 2}
     ucagg_scaling: {instances: 2, times: [1e5, 1e6], gaps: [0.01, 0.1], horizon: 1e6, sizes: [1, 2], states: 6, block_counts: [2, 3], looseness: [0, 0.5]}
-    uccrl: {alphas: [1], runs: 2, last_at_1: 1e8, bins: [2, 4, 8, 16], frequencies: [2, 4, 8, 16], literal_bins: 40, theorem_runs: 2}
+    uccrl: {runs: 2, last_at_0: 1e7, last_at_1: 1e8, bins: [2, 4, 8, 16], frequencies: [2, 4, 8, 16], literal_bins: 50, theorem_runs: 2}
     uccrl_plane: {runs: 2, horizon: 1e9, bins: [2, 4]}
     open_finite: {instances: 2, horizon: 1e4, blocks: [[2, 3]], odd_blocks: [2, 3], long_horizon: 1e6}
-    open_smooth: {runs: 2, times: [1e4, 1e5], frequencies: [2, 4], uccrl_bins: [1, 4], fixed_bins: [4, 8], max_bins: 16}
+    open_smooth: {runs: 2, rough_runs: 2, times: [1e4, 1e5], frequencies: [2, 4], uccrl_bins: [1, 4], fixed_bins: [4, 8], max_bins: 16}
 
     own: {runs: 2, horizon: 1e4}
   thorough:
@@ -270,6 +270,6 @@ presets:
     uccrl: {runs: 40, literal_bins: 320, theorem_runs: 1000}
     uccrl_plane: {runs: 40}
     open_finite: {instances: 200}
-    open_smooth: {runs: 40, alphas: [0.5, 0.75]}
+    open_smooth: {runs: 40, rough_runs: 40, alphas: [0.5, 0.75]}
 
     own: {runs: 40, minutes: 20}

@@ -1,11 +1,16 @@
 """Threshold rewards, UCAgg and UCCRL: problems, learners and the means to compare them."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+# Each layer lists its own public names.
 from rlscale.problems import *  # noqa: F403
 from rlscale.regret import *  # noqa: F403
 from rlscale.threshold import *  # noqa: F403
+
+if TYPE_CHECKING:
+    from rlscale.study.plots import compare, plot  # noqa: F401
+    from rlscale.threshold.wrapper import ThresholdReward  # noqa: F401
 
 # These load Matplotlib or Gymnasium, which a first result should not wait for.
 _LAZY = {

@@ -14,6 +14,7 @@ from numba.extending import intrinsic, overload
 from platformdirs import user_cache_path
 
 F = TypeVar("F", bound=Callable[..., Any])
+_config: Any = numba.config
 
 
 def _cache_folder() -> Path:
@@ -21,7 +22,7 @@ def _cache_folder() -> Path:
     package = Path(__file__).parents[1]
     sources = sorted(path for path in package.glob("*/*.py") if path.parent.name != "study")
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-    return Path(numba.config.CACHE_DIR or user_cache_path("rlscale")) / digest[:16]
+    return Path(_config.CACHE_DIR or user_cache_path("rlscale")) / digest[:16]
 
 
 _CACHE = _cache_folder()
@@ -35,13 +36,13 @@ def subroutine(function: F) -> F:
 def kernel(function: F) -> F:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     dispatcher: Any = subroutine(function)
-    if numba.config.DISABLE_JIT:
+    if _config.DISABLE_JIT:
         return function
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
+    users_folder, _config.CACHE_DIR = _config.CACHE_DIR, str(_CACHE)
     try:
         dispatcher.enable_caching()
     finally:
-        numba.config.CACHE_DIR = users_folder
+        _config.CACHE_DIR = users_folder
     compile_or_load = dispatcher.compile
 
     def compile_alone(signature: Any) -> Any:
@@ -77,4 +78,4 @@ def _check_signals(typing_context: Any) -> Any:
 
 @overload(heed_interrupts)
 def _heed_interrupts_compiled() -> Any:
-    return lambda: _check_signals()
+    return lambda: _check_signals()  # type: ignore[call-arg]

@@ -19,7 +19,8 @@ STARTING_WORKERS = 1.0  # seconds
 
 def core_count(cores: int | None) -> int:
     """The cores to use: all that this process may, unless NUMBA_NUM_THREADS or `cores` says."""
-    return numba.config.NUMBA_NUM_THREADS if cores is None else whole("cores", cores)
+    config: Any = numba.config
+    return config.NUMBA_NUM_THREADS if cores is None else whole("cores", cores)
 
 
 def progress_bar(total: float, label: str) -> tqdm:

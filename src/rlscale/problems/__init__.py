@@ -1,6 +1,7 @@
 """Problems to learn, their exact solutions, and readers for your own."""
 
 from rlscale.problems.catalogue import block_mdp, random_mdp, river_swim
+from rlscale.problems.episodic import EpisodicMDP
 from rlscale.problems.gridworld import gridworld
 from rlscale.problems.landscapes import harvest, peak, wave
 from rlscale.problems.mdp import MDP
@@ -12,6 +13,7 @@ from rlscale.problems.travel import diameter
 __all__ = [
     "MDP",
     "CellMDP",
+    "EpisodicMDP",
     "SmoothMDP",
     "Solution",
     "block_mdp",

@@ -37,7 +37,7 @@ def peak() -> CellMDP:
 
 
 def harvest() -> CellMDP:
-    """Grow a stock by 0.05 for no reward, or harvest 0.2 of it, which pays well only if it is high."""
+    """Let a stock grow by 0.05, or harvest 0.2 of it, which pays well only if it is high."""
 
     def rewards(s: FloatArray) -> list[FloatArray]:
         return [np.maximum(0.1 * (1 - 2 * s), np.clip(4 * s - 2.5, 0, 1)), np.zeros_like(s)]

@@ -135,9 +135,9 @@ class CellMDP(Smooth):
                 f"and the limit is {MAX_NODE_ENTRIES:,}: use fewer bins, cells or breaks"
             )
         # Gauss–Legendre, with nodes drawn toward the ends, where x^α has no derivative.
-        u, weights = np.polynomial.legendre.leggauss(NODES)
+        u, unit_weights = np.polynomial.legendre.leggauss(NODES)
         position = 0.5 + (15 * u - 10 * u**3 + 3 * u**5) / 16
-        weights = np.outer(np.diff(cuts), weights * 15 / 16 * (1 - u**2) ** 2).ravel()
+        weights = np.outer(np.diff(cuts), unit_weights * 15 / 16 * (1 - u**2) ** 2).ravel()
         nodes = (cuts[:-1, None] + np.outer(np.diff(cuts), position)).ravel()
         reward, moves = (np.asarray(x, dtype=float) for x in self.model(_grid(nodes, self.d)))
         self._check(reward, moves, len(nodes) ** self.d)

@@ -5,7 +5,7 @@ undo that. Once drawn, a card keeps its place for good. Cards drawn in bulk lie 
 counts are known and whose order is not.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.random import Generator
@@ -14,7 +14,8 @@ from rlscale.core.arrays import FloatArray, IntArray
 from rlscale.core.jit import heed_interrupts, subroutine
 from rlscale.regret.chain import Chain, cut, draw_block, draw_edge, pick
 
-FIRE, UNFIRE = 1, -1
+# NumPy integers, since Numba would compile each function again for each literal.
+FIRE, UNFIRE = cast(list[int], list(np.array([1, -1])))
 NONE = -1
 # A node of a pile is one card, or a block, whose counts by edge follow this header.
 BELOW, SIZE, CARD, HEADER = range(4)
@@ -140,7 +141,7 @@ def walk(deck: Deck, rng: Generator, state: int, steps: int, inside: np.ndarray)
         if left[group[state]] == 0 or not inside[state]:
             break
         if top[1, state] != NONE:
-            state = move_card(deck, rng, state, np.int64(FIRE))
+            state = move_card(deck, rng, state, FIRE)
         else:
             card = draw_edge(rng, odds, guide, begin[state], end[state])
             tally[card] += 1

@@ -124,7 +124,7 @@ def _mend(deck: Deck, rng: Generator, hub: int, inside: BoolArray) -> int:
                 busiest, most = state, deck.fired[state]
         if most == 0:
             break
-        move_card(deck, rng, busiest, np.int64(UNFIRE))
+        move_card(deck, rng, busiest, UNFIRE)
     _balance(deck, rng, roots, False)
     chip = 0
     while deck.chips[chip] == 0:
@@ -156,10 +156,10 @@ def _pop_cycles(deck: Deck, rng: Generator, roots: BoolArray) -> None:
             # Unfire as we go: a cycle stays unfired, and what remains of the path is fired again.
             on_path[state], path[length] = True, state
             length += 1
-            state = move_card(deck, rng, state, np.int64(UNFIRE))
+            state = move_card(deck, rng, state, UNFIRE)
             while on_path[state]:
                 length -= 1
                 on_path[path[length]] = False
         for state in path[:length]:
-            move_card(deck, rng, state, np.int64(FIRE))
+            move_card(deck, rng, state, FIRE)
             rooted[state], on_path[state] = True, False

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Generator as Steps
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -26,6 +26,8 @@ from rlscale.regret.world import GAPS, PAID, World
 MAX_HORIZON = 10**14  # counts are floats, exact to 9·10¹⁵, and binomial draws need digits to spare
 MAX_RUNS = 10**6
 PER_DECADE = 4
+Log = list[dict[str, Any]]
+WORLDS: dict[type, Any] = {MDP: FiniteWorld, CellMDP: CellWorld, SmoothMDP: SteppedWorld}
 
 
 def learn(
@@ -59,11 +61,11 @@ def learn(
     t, score = np.array(times), np.array(scores)
     reward = world.low * t + world.unit * score[:, :, PAID]
     regret = None if world.gain is None else t * world.gain - reward
-    return Curves(t, reward, regret, score[:, :, GAPS] if world.knows_gaps else None, list(logs))
+    return Curves(t, reward, regret, score[:, :, GAPS] if world.leaps else None, list(logs))
 
 
 def _world(problem: Any) -> World:
-    for kind, world in (MDP, FiniteWorld), (CellMDP, CellWorld), (SmoothMDP, SteppedWorld):
+    for kind, world in WORLDS.items():
         if isinstance(problem, kind):
             return world(problem)
     raise TypeError(f"problem must be an MDP, SmoothMDP or CellMDP, not {problem!r}")
@@ -71,54 +73,66 @@ def _world(problem: Any) -> World:
 
 def _run(
     world: World, learner: Any, times: list[int], seed: int, run: int
-) -> Steps[float, None, tuple[FloatArray, list[dict[str, Any]]]]:
+) -> Steps[float, None, tuple[FloatArray, Log]]:
     """Yields the share of the run done. Returns its score at each time, and its log of episodes."""
-    world, learner, rng = (
-        copy.copy(world),
-        copy.deepcopy(learner),
-        np.random.default_rng([seed, run]),
-    )
-    task, bins_at = world.task(times[-1]), getattr(learner, "bins", lambda t: None)
+    world, learner = copy.copy(world), copy.deepcopy(learner)
     if hasattr(learner, "start"):
-        learner.start(task)
-    world.begin(bins := bins_at(1), rng)
-    counts, episodic = no_counts(world.available), hasattr(learner, "plan")
-    scores, log, t, left = np.empty((len(times), 2)), [], 0, np.zeros(0, int)
-    end = 0
-    for k, checkpoint in enumerate(times):
-        while t < checkpoint:
-            if not episodic:
-                t += _step_by_step(world, learner, min(checkpoint - t, 10**4), rng)
-            else:
-                if t == end or left[world.observed()] == 0:
-                    if task.d and (wanted := bins_at(t + 1)) != bins:
-                        world.use_bins(wanted, rng)
-                        counts, bins = refined(counts, parent_bins(bins, wanted, task.d)), wanted
-                    plan = learner.plan(counts, t + 1, rng)
-                    policy, left = _checked(plan, counts.visits, counts.available)
-                    end = times[-1] if plan.length is None else t + whole("length", plan.length)
-                    log.append(row := {"t": t + 1, **(plan.info or {})})
-                    if "optimistic_gain" in row:
-                        row["optimistic_gain"] = world.low + world.unit * row["optimistic_gain"]
-                left[-1] = steps = min(checkpoint - t, end - t, world.stride)
-                world.follow(policy, left, counts, rng)
-                t += steps - int(left[-1])
-            leaps = episodic and world.knows_gaps
-            yield math.log(t + 1, times[-1] + 1) if leaps else t / times[-1]
-        scores[k] = world.score
+        learner.start(world.task(times[-1]))
+    episodic, scores = hasattr(learner, "plan"), np.empty((len(times), 2))
+    log: Log = []
+    rng, k = np.random.default_rng([seed, run]), 0
+    play = (
+        _in_episodes(world, learner, times, rng, log)
+        if episodic
+        else _by_step(world, learner, times, rng)
+    )
+    for t in play:
+        if t == times[k]:
+            scores[k], k = world.score, k + 1
+        yield math.log(t + 1, times[-1] + 1) if episodic and world.leaps else t / times[-1]
     return scores, log
 
 
-def _step_by_step(world: World, learner: Any, steps: int, rng: Generator) -> int:
-    state, available = world.observed(), world.available
-    for _ in range(steps):
+def _bins(learner: Any, t: int) -> Any:
+    return learner.bins(t) if hasattr(learner, "bins") else None
+
+
+def _in_episodes(
+    world: World, learner: Any, times: list[int], rng: Generator, log: Log
+) -> Iterator[int]:
+    """Yields the steps taken so far, whenever an episode ends or one of the `times` comes."""
+    world.begin(bins := _bins(learner, 1), rng)
+    counts, d, t, k = no_counts(world.available), world.task(times[-1]).d, 0, 0
+    while t < times[-1]:
+        if d and (wanted := _bins(learner, t + 1)) != bins:
+            world.use_bins(wanted, rng)
+            counts, bins = refined(counts, parent_bins(bins, wanted, d)), wanted
+        plan = learner.plan(counts, t + 1, rng)
+        policy, left = _checked(plan, counts.visits, counts.available)
+        end = times[-1] if plan.length is None else min(t + whole("length", plan.length), times[-1])
+        log.append(row := {"t": t + 1, **(plan.info or {})})
+        if "optimistic_gain" in row:
+            row["optimistic_gain"] = world.low + world.unit * row["optimistic_gain"]
+        while t < end and left[world.observed()] > 0:
+            k += t == times[k]
+            left[-1] = steps = min(times[k] - t, end - t, world.stride)
+            world.follow(policy, left, counts, rng)
+            t += steps - int(left[-1])
+            yield t
+
+
+def _by_step(world: World, learner: Any, times: list[int], rng: Generator) -> Iterator[int]:
+    world.begin(_bins(learner, 1), rng)
+    state, available, stops = world.observed(), world.available, set(times)
+    for t in range(1, times[-1] + 1):
         action = learner.act(state, available, rng)
         if not (0 <= action < available.shape[1] and available[state, action]):
             raise ValueError(f"act chose action {action}, which state {state} does not offer")
         reward, next_state = world.step(action, rng), world.observed()
         learner.observe(state, action, reward, next_state)
         state = next_state
-    return steps
+        if t % 1000 == 0 or t in stops:
+            yield t
 
 
 def _checked(plan: Plan, visits: FloatArray, available: BoolArray) -> tuple[IntArray, IntArray]:

@@ -55,7 +55,7 @@ class Multiscale(SmoothOptimist):
         self._excess = np.take_along_axis(excess, self._neighbours, axis=1)
 
     def plan(self, counts: Counts, t: int, rng: Generator) -> Plan:
-        n, (states, actions) = self.bins(t), counts.available.shape
+        n, states = self.bins(t), len(counts.available)
         if states != len(self._sizes):
             self._lay_out(n)
         samples, price = _windows(counts.visits, self._neighbours, self._sizes, self._excess)

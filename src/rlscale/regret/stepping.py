@@ -15,7 +15,7 @@ from rlscale.regret.world import PAID, World, grid_actions
 
 
 class SteppedWorld(World):
-    knows_gaps = False
+    leaps = False
 
     def __init__(self, problem: SmoothMDP) -> None:
         super().__init__(problem, problem.reward_range)
@@ -61,7 +61,7 @@ def _along_axis(x: float, n: int) -> int:
 @register_jitable
 def _bin(state: Any, n: int, d: int) -> int:
     if isinstance(state, (float, int, np.float32)):
-        index, axes = _along_axis(state, n), 1
+        index, axes = _along_axis(float(state), n), 1
     else:
         index, axes = 0, len(state)
         for x in state:

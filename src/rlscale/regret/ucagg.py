@@ -137,7 +137,7 @@ def _split(
 
 @subroutine
 def _centre(bounds: BoundedMDP, p_hat: FloatArray, a: int, members: IntArray) -> tuple[int, float]:
-    """The member with the smallest ball about it that covers every member's range, and its radius."""
+    """The smallest ball about a member that covers every member's range: centre and radius."""
     d_p, actions = bounds.d_p, bounds.d_p.shape[1]
     centre, least, farthest = members[0], math.inf, members[0]
     for s in members:

@@ -22,7 +22,7 @@ class World:
     """
 
     gain: float | None
-    knows_gaps = True
+    leaps = True  # it has a finite chain underneath, and so known gaps
     stride = 10**18  # the most steps to follow between two updates of the progress bar
     available: BoolArray
     state: Any

@@ -1,6 +1,5 @@
 """Reward rules and the learners that they train."""
 
-from rlscale.problems.episodic import EpisodicMDP
 from rlscale.threshold.agents import UCB, EpsilonGreedy, Softmax
 from rlscale.threshold.bandit import play_bandit
 from rlscale.threshold.gradient import policy_gradient
@@ -10,7 +9,6 @@ from rlscale.threshold.rules import OwnRule, Relative, Threshold, ranked_reward
 
 __all__ = [
     "UCB",
-    "EpisodicMDP",
     "EpsilonGreedy",
     "Fit",
     "OwnRule",

@@ -119,6 +119,7 @@ class OpenSmooth(Section):
     split: ClassVar[bool] = True
 
     runs: Count
+    rough_runs: Count
     times: Times
     delta: Level
     alphas: list[Level]
