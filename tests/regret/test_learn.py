@@ -200,3 +200,21 @@ rs.learn(sticky, Stay(), 1e14, checkpoints=[])
 """
     ended = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=300)
     assert ended.stderr.splitlines()[-1] == b"KeyboardInterrupt"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs an alarm signal")
+def test_an_interrupt_at_any_moment_is_a_keyboard_interrupt():
+    program = """
+import random, signal, rlscale as rs
+signal.signal(signal.SIGALRM, lambda number, frame: signal.getsignal(signal.SIGINT)(number, frame))
+river, learners = rs.river_swim(6), [rs.UCRL2(), rs.Pooled()]
+for learner in learners:
+    rs.learn(river, learner, 1e7)
+for attempt in range(300):
+    try:
+        signal.setitimer(signal.ITIMER_REAL, random.uniform(0.004, 0.008))
+        rs.learn(river, learners[attempt % 2], 1e12, 100, cores=1)
+    except KeyboardInterrupt:
+        pass
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=300)

@@ -7,10 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from filelock import FileLock
-from llvmlite import ir
-from numba.core import cgutils
 from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import intrinsic, overload
 from platformdirs import user_cache_path
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -53,29 +50,3 @@ def kernel(function: F) -> F:
 
     dispatcher.compile = compile_alone
     return cast(F, dispatcher)
-
-
-def heed_interrupts() -> None:
-    """Let Ctrl-C stop a kernel that cannot be cut into short calls. Plain Python needs no help."""
-
-
-@intrinsic
-def _check_signals(typing_context: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        python = context.get_python_api(builder)
-        check = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(ir.IntType(32), []), "PyErr_CheckSignals"
-        )
-        held = python.gil_ensure()
-        raised = builder.call(check, [])
-        python.gil_release(held)
-        with builder.if_then(cgutils.is_not_null(builder, raised), likely=False):
-            context.call_conv.return_exc(builder)
-        return context.get_dummy_value()
-
-    return numba.void(), emit
-
-
-@overload(heed_interrupts)
-def _heed_interrupts_compiled() -> Any:
-    return lambda: _check_signals()  # type: ignore[call-arg]

@@ -117,12 +117,6 @@ def _finish(task: Callable[[T], Generator[float, None, R]], item: T, report: Cal
             report(next(steps))
     except StopIteration as finished:
         return finished.value
-    except SystemError as error:
-        # Numba wraps an interrupt that arrives while it is handing back a kernel's arrays.
-        cause: BaseException | None = error
-        while isinstance(cause, SystemError):
-            cause = cause.__cause__
-        raise cause if isinstance(cause, KeyboardInterrupt) else error from None
 
 
 def _finish_alone(task: Callable[[T], Generator[float, None, R]], item: T) -> R:

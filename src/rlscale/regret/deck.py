@@ -11,7 +11,8 @@ import numpy as np
 from numpy.random import Generator
 
 from rlscale.core.arrays import FloatArray, IntArray
-from rlscale.core.jit import heed_interrupts, subroutine
+from rlscale.core.interrupts import heed_interrupts
+from rlscale.core.jit import subroutine
 from rlscale.regret.chain import Chain, cut, draw_block, draw_edge, pick
 
 # NumPy integers, since Numba would compile each function again for each literal.

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from rlscale.core.arrays import BoolArray, FloatArray, IntArray
-from rlscale.core.jit import heed_interrupts, subroutine
+from rlscale.core.interrupts import heed_interrupts
+from rlscale.core.jit import subroutine
 
 MAX_SWEEPS = 10**7
 DAMPING = 0.9  # mixing with the identity lets periodic chains settle

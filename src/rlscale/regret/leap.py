@@ -11,7 +11,8 @@ import numpy as np
 from numpy.random import Generator
 
 from rlscale.core.arrays import BoolArray, IntArray
-from rlscale.core.jit import heed_interrupts, subroutine
+from rlscale.core.interrupts import heed_interrupts
+from rlscale.core.jit import subroutine
 from rlscale.regret.chain import Chain
 from rlscale.regret.deck import FIRE, UNFIRE, Deck, move_card, move_cards, new_deck, walk
 from rlscale.regret.forecast import Forecast, communicating_class, forecast, visits

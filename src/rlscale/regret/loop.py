@@ -12,6 +12,7 @@ from numpy.random import Generator
 
 from rlscale.core.arrays import BoolArray, FloatArray, IntArray
 from rlscale.core.checks import whole
+from rlscale.core.interrupts import safe_interrupts
 from rlscale.core.jit import kernel
 from rlscale.core.runs import in_processes
 from rlscale.problems.mdp import MDP
@@ -30,6 +31,7 @@ Log = list[dict[str, Any]]
 WORLDS: dict[type, Any] = {MDP: FiniteWorld, CellMDP: CellWorld, SmoothMDP: SteppedWorld}
 
 
+@safe_interrupts()
 def learn(
     problem: MDP | SmoothMDP | CellMDP,
     learner: Any,

@@ -8,7 +8,8 @@ from numba.extending import is_jitted, register_jitable
 from numpy.random import Generator
 
 from rlscale.core.arrays import FloatArray, IntArray
-from rlscale.core.jit import heed_interrupts, subroutine
+from rlscale.core.interrupts import heed_interrupts
+from rlscale.core.jit import subroutine
 from rlscale.problems.smooth import SmoothMDP
 from rlscale.regret.counts import Counts, add
 from rlscale.regret.world import PAID, World, grid_actions

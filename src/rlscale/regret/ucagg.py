@@ -7,7 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from rlscale.core.arrays import FloatArray, IntArray
-from rlscale.core.jit import heed_interrupts, kernel, subroutine
+from rlscale.core.interrupts import heed_interrupts
+from rlscale.core.jit import kernel, subroutine
 from rlscale.regret.bounded import BoundedMDP, best_within, bounded_mdp
 from rlscale.regret.counts import Counts
 from rlscale.regret.learner import Plan
