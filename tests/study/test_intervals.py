@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 from rlscale import study
+from rlscale.study.claims import judged
 from rlscale.study import Interval
 
 
@@ -66,8 +67,8 @@ def test_a_single_run_is_inconclusive():
         study.bootstrap_interval(np.mean, [1.0]),
     ):
         assert interval.value == 1 and not interval.known
-        verdicts = study.within(interval, 1, 9), study.at_most(interval, 0)
-        assert {*verdicts, study.at_least(interval, 0)} == {"inconclusive"}
+        verdicts = judged(interval, within=9, target=1)[1], judged(interval, at_most=0)[1]
+        assert {*verdicts, judged(interval, at_least=0)[1]} == {"inconclusive"}
 
 
 @pytest.mark.parametrize(
@@ -82,9 +83,9 @@ def test_a_single_run_is_inconclusive():
 )
 def test_verdicts(low, high, within, at_most, at_least):
     interval = Interval((low + high) / 2, low, high)
-    assert study.within(interval, 0, 1) == within
-    assert study.at_most(interval, 1) == at_most
-    assert study.at_least(interval, 1) == at_least
+    assert judged(interval, within=1) == ("0 ± 1", within)
+    assert judged(interval, at_most=1) == ("≤ 1", at_most)
+    assert judged(interval, at_least=1) == ("≥ 1", at_least)
 
 
 def test_formatting():

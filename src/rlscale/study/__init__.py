@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from rlscale.study.claims import Claim, at_least, at_most, within
+from rlscale.study.claims import Claim
 from rlscale.study.intervals import (
     Interval,
     bootstrap_interval,
@@ -22,8 +22,6 @@ __all__ = [
     "Claim",
     "Interval",
     "Lab",
-    "at_least",
-    "at_most",
     "band",
     "bootstrap_interval",
     "colour",
@@ -35,7 +33,6 @@ __all__ = [
     "ratio_interval",
     "readable",
     "share_interval",
-    "within",
 ]
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, fields
@@ -17,26 +18,31 @@ Verdict = Literal["holds", "fails", "inconclusive"]
 VERDICTS = ("holds", "fails", "inconclusive")
 
 
-def _between(interval: Interval, low: float, high: float) -> Verdict:
+def judged(
+    estimate: Interval,
+    *,
+    at_least: float | None = None,
+    at_most: float | None = None,
+    within: float | None = None,
+    target: float = 0,
+) -> tuple[str, Verdict]:
+    """What a test expects, in words, and its verdict on an estimate.
+
+    It holds if the whole interval is in the range allowed, and fails if none of it is.
+    """
+    match at_least, at_most, within:
+        case float() | int() as low, None, None:
+            high, expected = math.inf, f"≥ {low:.3g}"
+        case None, float() | int() as high, None:
+            low, expected = -math.inf, f"≤ {high:.3g}"
+        case None, None, float() | int() as margin:
+            low, high, expected = target - margin, target + margin, f"{target:.3g} ± {margin:g}"
+        case _:
+            raise TypeError("a claim needs a number for one of at_least, at_most and within")
     # Comparisons with NaN are false, so an interval without ends is inconclusive.
-    if low <= interval.low and interval.high <= high:
-        return "holds"
-    return "fails" if interval.high < low or high < interval.low else "inconclusive"
-
-
-def within(interval: Interval, target: float, margin: float) -> Verdict:
-    """Holds if the whole interval is within `margin` of `target`, and fails if none of it is."""
-    return _between(interval, target - margin, target + margin)
-
-
-def at_most(interval: Interval, limit: float) -> Verdict:
-    """Holds if the whole interval is at most `limit`, and fails if all of it is above."""
-    return _between(interval, float("-inf"), limit)
-
-
-def at_least(interval: Interval, limit: float) -> Verdict:
-    """Holds if the whole interval is at least `limit`, and fails if all of it is below."""
-    return _between(interval, limit, float("inf"))
+    if low <= estimate.low and estimate.high <= high:
+        return expected, "holds"
+    return expected, "fails" if estimate.high < low or high < estimate.low else "inconclusive"
 
 
 @dataclass(frozen=True)

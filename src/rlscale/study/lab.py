@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from rlscale.core.checks import one_of
 from rlscale.core.runs import progress_bar
 from rlscale.study import settings as config
-from rlscale.study.claims import VERDICTS, Claim, claims_table, write_claims
+from rlscale.study.claims import Claim, claims_table, judged, write_claims
 from rlscale.study.files import project
 from rlscale.study.intervals import Interval
 from rlscale.study.text import spreadsheet_safe
@@ -172,19 +172,19 @@ class Lab:
         self,
         id: str,
         claim: str,
-        *,
         source: str,
-        expected: object,
         estimate: Interval,
-        verdict: str,
         ours: bool = False,
+        **test: float,
     ) -> Claim:
-        """Record a row of the claims table. Running a cell again replaces its row."""
-        one_of("verdict", verdict, VERDICTS)
+        """Record a row of the claims table. Running a cell again replaces its row.
+
+        The test is `at_least=`, `at_most=`, or `within=` of a `target=` that is 0 unless given.
+        """
+        expected, verdict = judged(estimate, **test)
         id += self._suffix
         if self._orders and id in self._claims:
             raise ValueError(f"two claims have the id {id!r}")
-        expected = f"{expected:.4g}" if isinstance(expected, float) else str(expected)
         value, low, high = float(estimate.value), float(estimate.low), float(estimate.high)
         notebook = self.name + self._suffix
         row = Claim(id, claim, source, expected, value, low, high, verdict, notebook, ours)

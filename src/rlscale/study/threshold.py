@@ -12,7 +12,7 @@ import pandas as pd
 import rlscale as rs
 from rlscale.core.arrays import BoolArray, FloatArray
 from rlscale.problems.gridworld import Gridworld, Payoffs
-from rlscale.study.claims import Claim, at_least, at_most, within
+from rlscale.study.claims import Claim
 from rlscale.study.intervals import Interval, mean_interval
 from rlscale.study.lab import Lab
 from rlscale.threshold.rules import Rule
@@ -53,24 +53,10 @@ def interval_of(row: Any) -> Interval:
 def judge(
     lab: Lab, id: str, claim: str, section: str | None, estimate: Interval, **test: float
 ) -> Claim:
-    """Record a claim from a `section` of the paper, or of ours if that is None.
-
-    The test is one of `at_least=`, `at_most=` and `within=` (of zero).
-    """
-    ((kind, limit),) = test.items()
-    expected, verdict = {
-        "at_least": (f"≥ {limit:g}", at_least(estimate, limit)),
-        "at_most": (f"≤ {limit:g}", at_most(estimate, limit)),
-        "within": (f"within ±{limit:g}", within(estimate, 0, limit)),
-    }[kind]
+    """Record a claim from a `section` of the paper, or of ours if that is None."""
+    id = re.sub("[^a-z0-9]+", "-", id.lower().replace("ε", "epsilon").replace("×", "by"))
     return lab.claim(
-        re.sub("[^a-z0-9]+", "-", id.lower().replace("ε", "epsilon").replace("×", "by")),
-        claim,
-        source=f"Paper {section}" if section else "Ours",
-        expected=expected,
-        estimate=estimate,
-        verdict=verdict,
-        ours=section is None,
+        id, claim, f"Paper {section}" if section else "Ours", estimate, not section, **test
     )
 
 

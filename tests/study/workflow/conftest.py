@@ -63,8 +63,7 @@ fig, ax = study.panels()
 study.band(ax, range(4), tosses, "original")
 lab.figure(fig, "tosses", "Tosses.", headline=True)
 mean = study.mean_interval(tosses.ravel())
-verdict = study.within(mean, 0.5, 0.2)
-lab.claim("fair", "It is fair", source="§1", expected=0.5, estimate=mean, verdict=verdict)
+lab.claim("fair", "It is fair", "§1", mean, within=0.2, target=0.5)
 lab.verdicts(f"The mean is {mean}.")
 """
 SWEEP = """
