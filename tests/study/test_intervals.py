@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 from rlscale import study
-from rlscale.study.claims import judged
 from rlscale.study import Interval
+from rlscale.study.claims import judged
 
 
 def ends(interval):
