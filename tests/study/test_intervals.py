@@ -93,3 +93,17 @@ def test_formatting():
     assert f"{Interval.exact(math.pi)}" == "3.14"
     assert f"{Interval(2213, -1.5e9, 2e-7)}" == "2,210 (−1.5×10⁹ to 2×10⁻⁷)"
     assert f"{Interval(2.0)}" == "2 (no interval)"
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "words"),
+    [
+        (["holds", "holds"], "Yes"),
+        (["fails"], "No"),
+        (["holds", "inconclusive"], "Not settled"),
+        (["holds", "inconclusive", "fails"], "In part"),
+    ],
+)
+def test_an_answer_follows_the_verdicts(verdicts, words):
+    claims = (study.Claim("", "", "", "", 0, 0, 0, verdict, "", False) for verdict in verdicts)
+    assert study.answer(*claims) == words

@@ -27,7 +27,7 @@ class Curves:
     pseudo_regret: FloatArray | None
     logs: list[list[dict[str, Any]]]
 
-    x_label: ClassVar[str] = "steps T"
+    x_label: ClassVar[str] = "Steps T"
 
     @property
     def log_axes(self) -> bool:
@@ -46,9 +46,9 @@ class Curves:
 
     def curves(self) -> dict[str, tuple[IntArray, FloatArray]]:
         named = {
-            "pseudo-regret (reward)": self.pseudo_regret,
-            "regret (reward)": self.regret,
-            "reward per step so far": self.reward / self.t,
+            "Pseudo-regret (reward)": self.pseudo_regret,
+            "Regret (reward)": self.regret,
+            "Reward per step so far": self.reward / self.t,
         }
         return {name: (self.t, values) for name, values in named.items() if values is not None}
 
@@ -62,7 +62,7 @@ class Curves:
 
     def __repr__(self) -> str:
         means = ", ".join(
-            f"{name.removesuffix(' (reward)')} {values[:, -1].mean():,.6g}"
+            f"{name.removesuffix(' (reward)').lower()} {values[:, -1].mean():,.6g}"
             for name, (_, values) in self.curves().items()
         )
         return f"Curves({len(self.reward)} runs of {self.t[-1]:,} steps; mean {means})"

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from rlscale.study.claims import Claim
+from rlscale.study.claims import Claim, answer
 from rlscale.study.intervals import (
     Interval,
     bootstrap_interval,
@@ -22,6 +22,7 @@ __all__ = [
     "Claim",
     "Interval",
     "Lab",
+    "answer",
     "band",
     "bootstrap_interval",
     "colour",

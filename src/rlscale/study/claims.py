@@ -65,6 +65,14 @@ class Claim:
         return Interval(self.measured, self.low, self.high)
 
 
+def answer(*claims: Claim) -> str:
+    """The plain answer to a question that these claims test."""
+    verdicts = {claim.verdict for claim in claims}
+    if {"holds", "fails"} <= verdicts:
+        return "In part"
+    return "Not settled" if "inconclusive" in verdicts else "Yes" if "holds" in verdicts else "No"
+
+
 def write_claims(claims: Iterable[Claim], path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")

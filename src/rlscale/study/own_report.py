@@ -74,14 +74,14 @@ def draw_solution(best: rs.Solution) -> Figure:
     states, optimal = np.arange(len(best.states)), np.nonzero(best.gaps == 0)
     size = min(5, max(1, 200 / len(states)))
     top.plot(states, best.bias, "o", color=theme.BLUE, markersize=size)
-    top.set(ylabel="bias (reward)")
+    top.set(ylabel="Bias (reward)")
     gaps = np.ma.masked_invalid(best.gaps.T)
     image = bottom.imshow(
         gaps, aspect="auto", cmap="flare", interpolation="nearest", vmin=0, vmax=gaps.max() or 1
     )
     bottom.plot(*optimal, "o", color=theme.INK, markersize=size)
     bottom.grid(visible=False)
-    figure.colorbar(image, ax=bottom, label="gap (reward)", pad=0.02)
+    figure.colorbar(image, ax=bottom, label="Gap (reward)", pad=0.02)
     _name_ticks(bottom.xaxis, best.states, "state", slanted=True)
     _name_ticks(bottom.yaxis, best.actions, "action", slanted=False)
     return figure
@@ -123,7 +123,7 @@ def draw_regret(results: Mapping[str, Any]) -> Figure:
     rate.set(
         xscale="log",
         xlabel=total.get_xlabel(),
-        ylabel="loss per step so far (reward)",
+        ylabel="Loss per step so far (reward)",
         ylim=(0, None),
     )
     theme.legend(figure)
@@ -136,7 +136,7 @@ def regret_table(results: Mapping[str, Any]) -> str:
         T, pseudo = curves.t[-1], mean_interval(curves.pseudo_regret[:, -1])
         regret = mean_interval(curves.regret[:, -1])
         rows.append((name, f"{T:,}", f"{pseudo:.3g}", f"{regret:.3g}", readable(pseudo.value / T)))
-    text = markdown_table(("learner", "steps", "pseudo-regret", "regret", "loss per step"), rows)
+    text = markdown_table(("learner", "steps", "pseudo-regret", "regret", "Loss per step"), rows)
     if len({row[1] for row in rows}) > 1:
         text += "\n\nLearners that plan slowly stop early. More `minutes` take them further."
     return text

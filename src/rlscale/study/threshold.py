@@ -60,17 +60,6 @@ def judge(
     )
 
 
-def tally(verdicts: Sequence[str]) -> str:
-    """Such as "3 hold, 1 fails"."""
-    wording = {
-        "holds": ("holds", "hold"),
-        "fails": ("fails", "fail"),
-        "inconclusive": ("is inconclusive", "are inconclusive"),
-    }
-    counts = {verdict: list(verdicts).count(verdict) for verdict in wording}
-    return ", ".join(f"{n} {wording[verdict][n > 1]}" for verdict, n in counts.items() if n)
-
-
 def best_returns(grid: Gridworld, seed: int, runs: int) -> FloatArray:
     return np.array([grid.instance(seed, run).best_return() for run in range(runs)])
 

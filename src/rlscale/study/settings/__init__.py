@@ -15,7 +15,7 @@ from rlscale.study.settings.fields import Count, Section, Whole
 S = TypeVar("S", bound=Section)
 
 SECTIONS: dict[str, type[Section]] = threshold.SECTIONS | regret.SECTIONS | own.SECTIONS
-TOPICS = {"Threshold rewards": threshold.SECTIONS, "Aggregation and regret": regret.SECTIONS}
+TOPICS = {"Aggregation and regret": regret.SECTIONS, "Threshold rewards": threshold.SECTIONS}
 
 
 class General(Section):

@@ -135,10 +135,10 @@ class OpenSmooth(Section):
 
 # In the report's order. Each name is a section of config.yaml and a file in notebooks/.
 SECTIONS: dict[str, type[Section]] = {
-    "ucagg": UCAgg,
-    "ucagg_scaling": UCAggScaling,
     "uccrl": UCCRL,
     "uccrl_plane": UCCRLPlane,
-    "open_finite": OpenFinite,
     "open_smooth": OpenSmooth,
+    "ucagg": UCAgg,
+    "ucagg_scaling": UCAggScaling,
+    "open_finite": OpenFinite,
 }
