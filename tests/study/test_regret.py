@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 
 import rlscale as rs
+from rlscale.study import Interval, settings
 from rlscale.study import regret as tools
+from rlscale.study.files import template
 
 BINS = np.array([2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128])
 TIMES = np.array(tools.half_decades(1e6, 1e12), dtype=float)
@@ -51,3 +53,34 @@ def test_a_table_stacks_into_the_runs_that_learn_gives():
 
 def test_times_in_prose():
     assert [tools.power(t) for t in (10, 10**12, 31_622_777)] == ["10", "10¹²", "3.2·10⁷"]
+
+
+def test_a_ratio_to_no_regret_is_undefined_and_warns_of_nothing(recwarn):
+    assert tools.quotient([3, 3, 0], [2, 0, 0]) == pytest.approx([1.5, np.nan, np.nan], nan_ok=True)
+    assert not recwarn
+
+
+def test_prose_suits_a_single_time_and_a_single_run():
+    assert tools.period([10**6, 10**7, 10**8]) == "T = 10⁶ to 10⁸"
+    assert tools.period([10]) == "T = 10"
+    assert tools.stated(tools.exponent([10], [3])) == "undefined"
+    assert tools.stated(Interval(np.nan)) == "undefined"
+    assert tools.stated(Interval(-0.001, -0.5, 0.5)) == "0.00 (−0.50 to 0.50)"
+    assert [tools.counted(n, "block") for n in (1, 2)] == ["1 block", "2 blocks"]
+    assert "95%" in tools.averaged(2) and "95%" not in tools.averaged(1)
+
+
+@pytest.mark.parametrize(
+    ("section", "changes", "named"),
+    [
+        ("ucagg", {"blocks": 100, "size": 100}, "blocks and size give 10,000 states"),
+        ("ucagg_scaling", {"sizes": [1, 2000]}, "blocks and sizes give 6,000 states"),
+        ("open_finite", {"blocks": [[2, 2], [100, 100]]}, "blocks give 10,000 states"),
+        ("open_finite", {"odd_blocks": [100, 100]}, "odd_blocks give 10,000 states"),
+        ("scale", {"scales": [1]}, "scales needs a value other than 1"),
+        ("scale", {"shifts": [0]}, "shifts needs a value other than 0"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused_by_name(section, changes, named):
+    with pytest.raises(ValueError, match=f"{section}: {named}"):
+        settings.load(template() / "config.yaml", {section: changes})

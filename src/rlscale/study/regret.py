@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 
 from rlscale.core.arrays import FloatArray
 from rlscale.regret import Counts, Curves, Plan, Task, learn
+from rlscale.study.intervals import Interval
+from rlscale.study.text import readable
 
 VALLEY_WIDTH = 0.5  # of the window for fitting a valley's floor, in log n
 
@@ -60,6 +62,11 @@ def exponent(x: ArrayLike, y: ArrayLike) -> float:
         return math.nan
     centred = np.log(x) - np.log(x).mean()
     return float(centred @ np.log(y / y[0]) / (centred @ centred))
+
+
+def quotient(a: ArrayLike, b: ArrayLike) -> FloatArray:
+    """a / b, and NaN where b is 0: a short run can be lucky and have no regret at all."""
+    return np.divide(a, np.where(np.equal(b, 0), np.nan, b))
 
 
 def valley_floor(bins: ArrayLike, regret: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -132,3 +139,26 @@ def power(t: float) -> str:
         return f"{t:,.0f}"
     lead = f"{t / 10**digits:.2g}·".removeprefix("1·")
     return lead + "10" + str(digits).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
+
+
+def period(times: Sequence[float] | FloatArray) -> str:
+    """The range of some times as prose writes it: T = 10⁶ to 10⁸."""
+    return "T = " + " to ".join(dict.fromkeys([power(times[0]), power(times[-1])]))
+
+
+def stated(estimate: Interval | float, spec: str = ".2f") -> str:
+    """An estimate as prose writes it. A slope through one point, or 0 / 0, is "undefined"."""
+    if isinstance(estimate, Interval):
+        return "undefined" if math.isnan(estimate.value) else format(estimate, "z" + spec)
+    return "undefined" if math.isnan(estimate) else readable(estimate, "z" + spec)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def averaged(number: int, noun: str = "run") -> str:
+    """A caption's sentence on what its curves and bands are."""
+    if number == 1:
+        return f"One {noun}, so no intervals."
+    return f"Means of {counted(number, noun)}, with 95% intervals."

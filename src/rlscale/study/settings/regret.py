@@ -6,11 +6,18 @@ from pydantic import AfterValidator, Field, model_validator
 
 from rlscale.study.settings.fields import Count, Number, Positive, Section, Share
 
+MOST_STATES = 5000  # of a block MDP, which keeps states² × actions within what `rs.MDP` takes
+
 
 def _rising(values: list) -> list:
     if not values or sorted(set(values)) != values:
         raise ValueError("Input should be one or more values in rising order")
     return values
+
+
+def _check_states(name: str, blocks: int, size: int) -> None:
+    if blocks * size > MOST_STATES:
+        raise ValueError(f"{name} give {blocks * size:,} states, and the limit is {MOST_STATES:,}")
 
 
 Rising = AfterValidator(_rising)
@@ -31,6 +38,11 @@ class UCAgg(Section):
     shrink: Positive
     failure_runs: Count
     linear: Share
+
+    @model_validator(mode="after")
+    def _fits(self) -> "UCAgg":
+        _check_states("blocks and size", self.blocks, self.size)
+        return self
 
 
 class UCAggScaling(Section):
@@ -54,6 +66,8 @@ class UCAggScaling(Section):
     def _blocks_fit(self) -> "UCAggScaling":
         if any(self.states % count for count in self.block_counts):
             raise ValueError(f"each of block_counts must divide states, which is {self.states}")
+        _check_states("blocks and size", self.blocks, self.size)
+        _check_states("blocks and sizes", self.blocks, self.sizes[-1])
         return self
 
 
@@ -113,6 +127,13 @@ class OpenFinite(Section):
     over_projected: Positive
     small_gaps: Positive
     sublinear: Share
+
+    @model_validator(mode="after")
+    def _fits(self) -> "OpenFinite":
+        for shape in self.blocks:
+            _check_states("blocks", *shape)
+        _check_states("odd_blocks", *self.odd_blocks)
+        return self
 
 
 class OpenSmooth(Section):

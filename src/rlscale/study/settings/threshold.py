@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from rlscale.study.settings.fields import Count, Number, Positive, Section, Share, Whole
 
@@ -158,6 +158,15 @@ class Scales(Section):
     values_margin: Positive
     repair_runs: Count
     repair_ratio: Positive
+
+    @model_validator(mode="after")
+    def _something_changes(self) -> "Scales":
+        # Or the rewards would be compared with themselves, and every claim would hold.
+        if set(self.scales) == {1}:
+            raise ValueError("scales needs a value other than 1")
+        if not any(self.shifts):
+            raise ValueError("shifts needs a value other than 0")
+        return self
 
     @property
     def parameters(self) -> dict[str, list[float]]:
