@@ -212,8 +212,8 @@ open_smooth:
   delta: 0.05
   alphas: [0.5]         # of the waves that are reported beside α = 1
   frequencies: [2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192]
-  uccrl_bins: [1, 2, 4, 6, 8, 12, 16, 24, 32, 48]  # UCCRL gets the best of these in hindsight
-  fixed_bins: [8, 16, 32, 64, 128]                 # and the fixed grids the best of these
+  uccrl_bins: [1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 20, 24, 32, 48]  # UCCRL gets the best in hindsight
+  fixed_bins: [8, 16, 32, 64, 128]  # and the fixed grids the best of these
   max_bins: 256         # of Multiscale
   on_waves: 0.3333      # Multiscale's regret must be at most this share of UCCRL's on the waves,
   elsewhere: 0.5        # and this share on peak and harvest
