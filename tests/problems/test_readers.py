@@ -30,6 +30,8 @@ def by_cell(rewrite):
 
 
 SPELLINGS = {
+    "a line of one tab": CLEAN.replace("\ndown", "\n\t\ndown"),
+    "quotes after tabs": CLEAN.replace(",run,", ',\t"run",'),
     "clean": CLEAN,
     "decimal commas": CONTINENTAL,
     "thousands with points": CONTINENTAL.replace("1500", "1.500"),
@@ -89,6 +91,11 @@ def test_every_spelling_gives_the_same_mdp(read, spelling):
 def test_a_bad_table_gets_one_line_with_the_file_and_the_cause(read, text, message):
     with pytest.raises(ValueError, match=f"^.*my mdp é.csv: .*{message}.*$"):
         read(text)
+
+
+def test_a_point_that_may_group_thousands_is_not_guessed(read):
+    with pytest.raises(ValueError, match="two ways"):
+        read(HEADER.replace(",", ";") + "a;stay;a;1;1.500\n")
 
 
 def test_size_limits(read, monkeypatch):

@@ -71,3 +71,18 @@ def test_a_model_that_is_no_mdp_is_refused():
 
     with pytest.raises(ValueError, match="sum to 1"):
         rs.CellMDP(model, cells=2, L=1, alpha=1).pieces(2)
+
+
+def test_cells_with_different_gains_are_refused():
+    def model(states):
+        return states, np.stack([states < 0.5, states >= 0.5], axis=2)
+
+    with pytest.raises(ValueError, match="depend on the start"):
+        rs.CellMDP(model, cells=2.0, breaks=2.0, L=1, alpha=1).pieces(2)
+
+
+def test_the_default_quadrature_fits_in_two_dimensions():
+    def model(states):
+        return states.prod(axis=1, keepdims=True), np.full((len(states), 1, 4), 0.25)
+
+    assert rs.CellMDP(model, cells=2, L=2, alpha=1, d=2).gain == pytest.approx(0.25)

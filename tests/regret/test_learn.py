@@ -171,7 +171,7 @@ def test_a_step_function_in_two_dimensions(compile):
         (
             rs.SmoothMDP(lambda s, a, rng: (0, 0.5), actions=1, L=1, alpha=1, d=2),
             rs.UCCRL(2),
-            "d coord",
+            "has d coordinates",
         ),
     ],
 )
@@ -218,3 +218,50 @@ for attempt in range(300):
         pass
 """
     subprocess.run([sys.executable, "-c", program], check=True, timeout=300)
+
+
+def test_tiny_rewards_are_learned_like_any_others():
+    tiny = rs.learn(rs.MDP(RIVER.P, RIVER.mean_reward / 2**20), rs.Projected(), 10**8, 2)
+    plain = rs.learn(RIVER, rs.Projected(), 10**8, 2)
+    assert tiny.pseudo_regret * 2**20 == pytest.approx(plain.pseudo_regret)
+
+
+def test_a_learner_that_steps_sees_the_mdps_own_state_numbers():
+    P = np.eye(3)[[[2, 2], [0, 0], [2, 0]]]  # nothing leads to state 1
+    mdp = rs.MDP(P, [[0, 0], [0, 0], [0, 1]])
+    assert rs.learn(mdp, FixedByStep([0, -1, 1]), 100).reward[0, -1] == 50
+
+
+def test_a_learner_that_steps_can_be_given_bins():
+    curves = rs.learn(rs.wave(2), rs.Aggregated(FixedByStep([0, 1]), 2), 1000)
+    assert curves.pseudo_regret[0, -1] == 0
+
+
+def test_runs_keep_their_numbers():
+    curves = rs.learn(RIVER, rs.UCRL2(), 100, range(5, 7), checkpoints=np.logspace(0, 2, 4))
+    assert set(curves.to_frame().run) == set(curves.episodes.run) == {5, 6}
+    assert curves.t.tolist() == [1, 5, 22, 100]
+
+
+@pytest.mark.parametrize("compile", [lambda step: step, numba.njit], ids=["plain", "compiled"])
+def test_a_step_function_may_return_any_kind_of_number(compile):
+    def whole(state, action, rng):
+        return state, rng.integers(1, 2)
+
+    def pair(state, action, rng):
+        return state[1], (0.0, 1.0)
+
+    for d, step in (1, whole), (2, pair):
+        problem = rs.SmoothMDP(compile(step), actions=1, L=1, alpha=1, d=d)
+        assert rs.learn(problem, rs.UCCRL(2), 10).reward[0, -1] == 9.5
+
+
+def test_rewards_collected_are_compared_at_the_end():
+    class Late:
+        def plan(self, counts, t, rng):
+            return rs.Plan([int(t > 500)], length=100)
+
+    problem = rs.SmoothMDP(lambda s, a, rng: ([0, 1, 0.5][a], s), actions=3, L=0, alpha=1)
+    learners = {"late": Late(), "steady": Fixed([2])}
+    results = {k: rs.learn(problem, rs.Aggregated(v, 1), 10**4) for k, v in learners.items()}
+    assert rs.compare(results).to_frame().difference[0] == pytest.approx(0.45, abs=0.01)

@@ -173,3 +173,8 @@ def test_projected_settles_where_its_bound_is_not_monotone():
 def test_a_state_that_is_never_seen_again_does_not_attract_for_ever(learner):
     once = rs.MDP([[[0, 1]] * 2] * 2, [[1, 1], [0.5, 0.4]])
     assert rs.learn(once, learner, 10**12).pseudo_regret[0, -1] < 10**8
+
+
+def test_pooled_seeks_a_state_that_it_has_never_seen():
+    hidden = rs.MDP([[[1, 0], [0.99, 0.01]], [[1, 0], [0, 1]]], [[0.5, 0.1], [0, 0.6]])
+    assert rs.learn(hidden, rs.Pooled(), 10**10, 40, cores=1).pseudo_regret[:, -1].max() < 10**6

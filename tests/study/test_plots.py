@@ -15,6 +15,7 @@ from rlscale import study
 class Result:
     samples: np.ndarray
     log_axes: bool = False
+    cumulative = property(lambda self: self.log_axes)
     quantity: str = "reward"
     x_label = "step"
 

@@ -71,3 +71,20 @@ def test_a_faulty_rule_of_ones_own_is_reported():
 def test_bad_settings_are_named(settings):
     with pytest.raises(ValueError, match=next(iter(settings))):
         rs.Threshold(**settings)
+
+
+def test_a_rule_that_forgets_to_pay_is_an_error():
+    rule = rs.OwnRule(lambda G, memory: 1.0 if G > 0 else None)
+    with pytest.raises(ValueError, match="not finite"):
+        rs.play_bandit(rs.EpsilonGreedy(0.1), reward=rule, steps=50, runs=4)
+
+
+def test_a_new_rule_reads_its_variables_afresh():
+    def signed(G, memory):
+        return sign * G
+
+    earned = []
+    for sign in (1, -1):  # noqa: B007
+        play = rs.play_bandit(rs.EpsilonGreedy(0.1), reward=rs.OwnRule(signed), runs=20)
+        earned.append(play.rewards.mean())
+    assert earned[1] < 0 < earned[0]

@@ -19,7 +19,7 @@ def wave(f: int, alpha: float = 1.0, d: int = 1) -> CellMDP:
     for even f the gain is ½ + f^(−α)/(8(1+α)). Each further axis multiplies w by the same shape,
     scaled to height 1.
     """
-    f, alpha, d = whole("f", f), number("alpha", alpha, 0, 1, strict=True), whole("d", d)
+    f, alpha, d = whole("f", f, 1, 10**5), number("alpha", alpha, 0, 1, strict=True), whole("d", d)
 
     def model(states: FloatArray) -> tuple[FloatArray, FloatArray]:
         phase = states * f

@@ -12,6 +12,7 @@ from rlscale.core.arrays import BoolArray, FloatArray, IntArray
 from rlscale.problems.chains import spread
 
 MAX_ENTRIES = 10**8  # of P, at 8 bytes each: 5,000 states with 4 actions
+MAX_TRANSITIONS = 2 * 10**7  # with a chance above 0; learning takes 100 bytes for each
 SUM_TOLERANCE = 1e-5  # lets three times 0.333333 pass, and single precision
 
 
@@ -20,6 +21,13 @@ def check_size(states: int, actions: int) -> None:
         raise ValueError(
             f"{states:,} states and {actions:,} actions are too many: "
             f"states² × actions may be at most {MAX_ENTRIES:,}"
+        )
+
+
+def check_transitions(count: int) -> None:
+    if count > MAX_TRANSITIONS:
+        raise ValueError(
+            f"{count:,} possible transitions are too many to learn: the most is {MAX_TRANSITIONS:,}"
         )
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from rlscale.core.arrays import FloatArray, IntArray
 from rlscale.core.checks import number, whole
-from rlscale.problems.mdp import check_size
+from rlscale.problems.mdp import check_transitions
 
 MAX_NODE_ENTRIES = 5 * 10**7
 NODES = 16  # per axis, between two breaks
@@ -82,12 +82,13 @@ class CellMDP(Smooth):
     model: Callable[[FloatArray], tuple[FloatArray, FloatArray]] = field(repr=False)
     _: KW_ONLY
     cells: int
-    breaks: int = 512
+    breaks: int = 0  # by default 512 in one dimension, 22 in two and 8 in three
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        whole("cells", self.cells)
-        whole("breaks", self.breaks)
+        breaks = self.breaks or int(512 ** (1 / self.d) + 1e-9)
+        object.__setattr__(self, "cells", whole("cells", self.cells, 1, 10**4))
+        object.__setattr__(self, "breaks", whole("breaks", breaks, 1, 10**6))
 
     @property
     def gain(self) -> float:
@@ -102,19 +103,22 @@ class CellMDP(Smooth):
     def _solution(self) -> tuple[float, FloatArray]:
         """The gain and each cell's mean bias, by relative value iteration."""
         reward, moves, mean = self._sampled(_edges(self.cells))
-        bias = np.zeros(moves.shape[2])
+        bias, change, stuck = np.zeros(moves.shape[2]), np.zeros(moves.shape[2]), 0
         for _ in range(100_000):
-            change = mean((reward + moves @ bias).max(axis=1)) - bias
+            before, change = change, mean((reward + moves @ bias).max(axis=1)) - bias
             if np.ptp(change) < 1e-13 * (1 + np.ptp(bias)):
                 return float(change.mean()), bias
+            stuck = stuck + 1 if abs(change - before).max() < 1e-9 * np.ptp(change) else 0
+            if stuck > 500:
+                break
             bias += 0.9 * (change - change[0])
         raise ValueError("value iteration did not settle: the gain may depend on the start")
 
     def pieces(self, n: int) -> Pieces:
         """This MDP as a learner with n bins per axis meets it."""
-        check_size(n**self.d, self.actions)
+        check_transitions(n ** (2 * self.d) * self.actions)
         edges = _edges(n, self.cells)
-        check_size((len(edges) - 1) ** self.d, self.actions)
+        check_transitions((len(edges) - 1) ** (2 * self.d) * self.actions)
         reward, moves, mean = self._sampled(edges)
         q = reward + moves @ self._solution[1]
         P, paid = mean(moves), mean(moves * reward[:, :, None])

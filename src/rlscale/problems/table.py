@@ -26,11 +26,14 @@ TOO_LONG = "has more cells than the header; put quotes around a cell that holds 
 
 def read_table(path: Path, start: Any) -> MDP:
     header = _find_header(path)
+    # Where semicolons separate the cells, a point may group thousands.
+    doubtful = ",." if header[1] == ";" else ","
     try:
-        table = _read(path, *header, numbers_as=float)
+        table = _read(path, *header, numbers_as=float if doubtful == "," else object)
     except ValueError:  # decimal commas, fractions, or a mistake that the text will show
         table = _read(path, *header, numbers_as=object)
-        table[CHANCE], table[REWARD] = _to_numbers(table[CHANCE], table[REWARD])
+    if table[CHANCE].dtype == object:
+        table[CHANCE], table[REWARD] = _to_numbers(doubtful, table[CHANCE], table[REWARD])
     for column in (table[CHANCE], table[REWARD]):
         _refuse(column, ~np.isfinite(column), "not a finite number")
     _refuse(table[CHANCE], table[CHANCE] < 0, "which is negative")
@@ -99,6 +102,11 @@ def _read(path: Path, row: int, separator: str, names: list[str], numbers_as: ty
         raise ValueError(f"has more than {MAX_ROWS:,} rows; save the MDP as .npz")
     table.index += row + 1
     table = table.astype({label: "category" for label in labels if label not in (CHANCE, REWARD)})
+    first = table[labels[0]]
+    if isinstance(first.dtype, pd.CategoricalDtype):  # a line of nothing but tabs is empty too
+        table[labels[0]] = first.cat.remove_categories(
+            [x for x in first.cat.categories if x.isspace()]
+        )
     table = table.dropna(how="all", subset=list(COLUMNS))
     if table.empty:
         raise ValueError("has no rows below its header")
@@ -111,7 +119,7 @@ def _read(path: Path, row: int, separator: str, names: list[str], numbers_as: ty
     return table
 
 
-def _to_numbers(*columns: pd.Series) -> list[FloatArray]:
+def _to_numbers(doubtful: str, *columns: pd.Series) -> list[FloatArray]:
     """Numbers from text. The table's other cells settle whether 1,500 and 1.500 are large."""
     either = re.compile(r"\D?[1-9]\d{0,2}[.,]\d{3}")
     cells = {cell.strip() for column in columns for cell in column}
@@ -124,7 +132,9 @@ def _to_numbers(*columns: pd.Series) -> list[FloatArray]:
     }
     if not marks:
         for column in columns:
-            unclear = column.map(lambda cell: "," in cell and bool(either.fullmatch(cell.strip())))
+            unclear = column.map(
+                lambda cell: bool(either.fullmatch(cell.strip())) and cell.strip()[-4] in doubtful
+            )
             _refuse(column, unclear, "which can be read in two ways; write 1500 or 1.5, say")
     point, group = ",." if "," in marks else ".,"
     grouped = re.compile(rf"\D?[1-9]\d{{0,2}}([{group}\s'’]\d{{3}})+([{point}]\d*)?")
@@ -151,7 +161,7 @@ def _to_names(*columns: pd.Series) -> tuple[list[Hashable], list[IntArray]]:
     Whole numbers are sorted; other names keep the order in which they first appear.
     """
     cells = [cell for column in columns for cell in column.unique()]
-    names: dict[str, Any] = {cell: unicodedata.normalize("NFC", cell.strip()) for cell in cells}
+    names: dict[str, Any] = {cell: unicodedata.normalize("NFC", _bare(cell)) for cell in cells}
     blank = [cell for cell, name in names.items() if name.lower() in ("", "nan")]
     for column in columns:
         _refuse(column, column.isin(blank), "not a name")
@@ -162,6 +172,12 @@ def _to_names(*columns: pd.Series) -> tuple[list[Hashable], list[IntArray]]:
     place = {name: i for i, name in enumerate(order)}
     places = {cell: place[name] for cell, name in names.items()}
     return order, [column.map(places).to_numpy(np.int64) for column in columns]
+
+
+def _bare(cell: str) -> str:
+    """Without padding. Quotes that follow a tab are still on the cell."""
+    quoted = re.fullmatch(r'\t\s*"(.*)"\s*', cell)
+    return quoted[1].replace('""', '"').strip() if quoted else cell.strip()
 
 
 def _refuse(column: pd.Series, wrong: Any, cause: str) -> None:

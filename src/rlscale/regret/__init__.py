@@ -3,7 +3,7 @@
 from rlscale.regret.bounded import extended_value_iteration
 from rlscale.regret.counts import Counts
 from rlscale.regret.curves import Curves
-from rlscale.regret.learner import Aggregated, Learner, Plan, StepLearner, Task
+from rlscale.regret.learner import Aggregated, Learner, Plan, Task
 from rlscale.regret.loop import learn
 from rlscale.regret.multiscale import Multiscale
 from rlscale.regret.projected import Pooled, Projected
@@ -23,7 +23,6 @@ __all__ = [
     "Plan",
     "Pooled",
     "Projected",
-    "StepLearner",
     "Task",
     "UCAgg",
     "extended_value_iteration",

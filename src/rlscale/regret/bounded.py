@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
@@ -12,6 +12,9 @@ from rlscale.core.arrays import BoolArray, FloatArray, IntArray
 from rlscale.core.checks import number
 from rlscale.core.jit import kernel
 from rlscale.regret.iteration import begin, greedy, settle
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class BoundedMDP(NamedTuple):
@@ -50,6 +53,12 @@ class Optimum:
     gain: float
     bias: FloatArray
     policy: IntArray
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        states = np.arange(len(self.bias))
+        return pd.DataFrame({"state": states, "action": self.policy, "bias": self.bias})
 
 
 def extended_value_iteration(

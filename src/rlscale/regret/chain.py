@@ -7,6 +7,7 @@ from numpy.random import Generator
 
 from rlscale.core.arrays import FloatArray, IntArray
 from rlscale.core.jit import kernel, subroutine
+from rlscale.problems.mdp import check_transitions
 from rlscale.regret.binomial import binomial
 
 
@@ -29,6 +30,7 @@ CHANCE, UP_TO, GIVEN_NONE_EARLIER = range(3)
 def make_chain(
     P: FloatArray, R: FloatArray, bernoulli: bool, gaps: FloatArray, group: IntArray
 ) -> Chain:
+    check_transitions(int(np.count_nonzero(P)))
     state, action, target = (np.ascontiguousarray(index) for index in np.nonzero(P))
     first = np.append(0, np.cumsum(np.count_nonzero(P, axis=2)))
     odds, guide = _tabulate(first, P[state, action, target])

@@ -25,9 +25,11 @@ class Curves:
     reward: FloatArray
     regret: FloatArray | None
     pseudo_regret: FloatArray | None
+    runs: range
     logs: list[list[dict[str, Any]]]
 
     x_label: ClassVar[str] = "Steps T"
+    cumulative: ClassVar[bool] = True
 
     @property
     def log_axes(self) -> bool:
@@ -40,7 +42,7 @@ class Curves:
 
         return pd.DataFrame(
             {"run": run, "episode": episode, **row}
-            for run, log in enumerate(self.logs)
+            for run, log in zip(self.runs, self.logs, strict=True)
             for episode, row in enumerate(log)
         )
 
@@ -58,7 +60,7 @@ class Curves:
         run, checkpoint = np.indices(self.reward.shape).reshape(2, -1)
         totals = {name: getattr(self, name) for name in ("reward", "regret", "pseudo_regret")}
         known = {name: values.ravel() for name, values in totals.items() if values is not None}
-        return pd.DataFrame({"run": run, "t": self.t[checkpoint], **known})
+        return pd.DataFrame({"run": np.array(self.runs)[run], "t": self.t[checkpoint], **known})
 
     def __repr__(self) -> str:
         means = ", ".join(

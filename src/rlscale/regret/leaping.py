@@ -1,12 +1,13 @@
 """Worlds with a finite chain underneath, whose episodes are sampled in bulk."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from rlscale.core.arrays import FloatArray, IntArray
+from rlscale.core.arrays import BoolArray, FloatArray, IntArray
 from rlscale.core.jit import kernel
 from rlscale.problems.mdp import MDP
 from rlscale.problems.smooth import CellMDP
@@ -17,6 +18,8 @@ from rlscale.regret.counts import Counts, add
 from rlscale.regret.leap import sample_path
 from rlscale.regret.learner import Task
 from rlscale.regret.world import GAPS, PAID, World, grid_actions
+
+NARROW = 0.1
 
 
 class ChainWorld(World):
@@ -46,9 +49,12 @@ class ChainWorld(World):
 class FiniteWorld(ChainWorld):
     def __init__(self, mdp: MDP) -> None:
         solution, part = solve(mdp), mdp.reachable()
-        super().__init__(None, part.reward_range)
+        low, high = part.reward_range
+        # Radii are made for rewards that fill [0, 1], and would swamp a far narrower range.
+        fits = low >= 0 and high <= 1 and high - low >= NARROW
+        super().__init__(None, *((0, 1) if fits else (low, high)))
         self.gain, self.reached = solution.gain, mdp.reached
-        self.offered, self.start = part.available, part.start
+        self.offered, self.start = mdp.available, part.start
         gaps = np.where(part.available, solution.gaps[mdp.reached], 0)
         chain = make_chain(part.P, part.R, part.bernoulli, gaps, np.arange(len(gaps)))
         self.chain = chain._replace(reward=(chain.reward - self.low) / self.unit)
@@ -57,26 +63,30 @@ class FiniteWorld(ChainWorld):
         return Task(horizon)
 
     def use_bins(self, bins: Any, rng: Generator) -> None:
-        if self.state is not None:
-            raise ValueError("the groups of a finite MDP's states cannot change during a run")
         self.state = int(self.start.cumsum()[:-1].searchsorted(rng.random(), "right"))
-        group, self.available = self.chain.group, self.offered
+        group, offered = self.chain.group, self.offered[self.reached]
+        self.available, self.grouped = offered, bins is not None
         if bins is not None:
             if np.shape(bins) != self.reached.shape:
                 raise ValueError(f"this MDP needs a label for each of {len(self.reached)} states")
             labels, group = np.unique(np.asarray(bins)[self.reached], return_inverse=True)
-            self.available = np.ones((len(labels), self.offered.shape[1]), bool)
-            np.logical_and.at(self.available, group, self.offered)
+            self.available = np.ones((len(labels), offered.shape[1]), bool)
+            np.logical_and.at(self.available, group, offered)
             if not (offers := self.available.any(axis=1)).all():
                 raise ValueError(f"the states labelled {labels[offers.argmin()]} share no action")
         self.use_chain(self.chain._replace(group=group))
+
+    def as_given(self) -> tuple[Sequence[int], BoolArray]:
+        if self.grouped:
+            return super().as_given()
+        return np.flatnonzero(self.reached).tolist(), self.offered
 
 
 class CellWorld(ChainWorld):
     edges: FloatArray
 
     def __init__(self, problem: CellMDP) -> None:
-        super().__init__(problem, (0, 1))
+        super().__init__(problem)
         self.gain = problem.gain
 
     def use_bins(self, bins: Any, rng: Generator) -> None:
@@ -85,7 +95,8 @@ class CellWorld(ChainWorld):
         if self.state is not None:  # all that is known of the state is its piece
             corner = np.array(np.unravel_index(self.state, (len(self.edges) - 1,) * d))
             point = self.edges[corner] + point * np.diff(self.edges)[corner]
-        self.edges, chain = _cut(self.problem, int(bins))
+        cut = _cut if len(self.available) <= 512 else _cut.__wrapped__  # keep only small grids
+        self.edges, chain = cut(self.problem, int(bins))
         corner = self.edges[1:-1].searchsorted(point, "right")
         self.state = int(np.ravel_multi_index(tuple(corner), (len(self.edges) - 1,) * d))
         self.use_chain(chain)

@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from rlscale.core.arrays import BoolArray, FloatArray, IntArray
+from rlscale.core.arrays import FloatArray, IntArray
 from rlscale.core.checks import number, whole
-from rlscale.regret.counts import Counts
 
 
 class Plan(NamedTuple):
@@ -38,56 +36,52 @@ class Task:
 
 
 class Learner:
-    """A learner needs only `plan`, and need not inherit from this. Each run gets a fresh copy."""
+    """The optional methods of a learner, which need not inherit from this.
+
+    It must have `plan(counts, t, rng) -> Plan` for the episode that begins with step t, counted
+    from 1; or else `act(state, available, rng)` and `observe(state, action, reward, next_state)`.
+    Each run gets a fresh copy.
+    """
 
     def start(self, task: Task) -> None:
         """Called once, before the first step."""
 
     def bins(self, t: int) -> Any:
-        """Bins per axis of a smooth MDP, which may grow by whole factors; or a label for each state
-        of a finite one; or None to see the states as they are."""
+        """Bins per axis of a smooth MDP, a label for each state of a finite one, or None.
 
-    def plan(self, counts: Counts, t: int, rng: Generator) -> Plan:
-        """The episode that begins with step t, counted from 1."""
-        raise NotImplementedError
-
-
-class StepLearner:
-    """A learner that updates at every step. It too may have `start` and `bins`."""
-
-    def act(self, state: int, available: BoolArray, rng: Generator) -> int:
-        """The action to take; `available[s, a]` says what each state offers."""
-        raise NotImplementedError
-
-    def observe(self, state: int, action: int, reward: float, next_state: int) -> None:
-        """Learn from a step, whose reward is scaled into [0, 1]."""
-        raise NotImplementedError
+        Bins are asked for before each `plan`, and may grow by whole factors. Labels, and the bins
+        of a learner that steps, are asked for once.
+        """
 
 
 @dataclass
-class Aggregated(Learner):
+class Wrapper:
+    """A learner that leaves to another whatever it does not define."""
+
+    learner: Any
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("start", "bins", "plan", "act", "observe"):
+            raise AttributeError(name)
+        return getattr(self.learner, name)
+
+
+@dataclass
+class Aggregated(Wrapper):
     """Any finite learner, shown only a fixed grouping of the states.
 
     `groups` is the number of bins per axis of a smooth MDP, or a label for each state of a finite
     one.
     """
 
-    learner: Any
     groups: Any
 
     def __post_init__(self) -> None:
         if np.ndim(self.groups) == 0:
             self.groups = whole("groups", self.groups)
 
-    def start(self, task: Task) -> None:
-        if hasattr(self.learner, "start"):
-            self.learner.start(task)
-
     def bins(self, t: int) -> Any:
         return self.groups
-
-    def plan(self, counts: Counts, t: int, rng: Generator) -> Plan:
-        return self.learner.plan(counts, t, rng)
 
 
 @dataclass(kw_only=True)

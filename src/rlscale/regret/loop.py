@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from rlscale.core.arrays import BoolArray, FloatArray, IntArray
-from rlscale.core.checks import whole
+from rlscale.core.checks import number, whole
 from rlscale.core.interrupts import safe_interrupts
 from rlscale.core.jit import kernel
 from rlscale.core.runs import in_processes
@@ -56,14 +56,17 @@ def learn(
     if checkpoints is None:
         powers = range(PER_DECADE, math.ceil(PER_DECADE * math.log10(horizon) - 0.2))
         checkpoints = [round(10 ** (power / PER_DECADE)) for power in powers]
-    times = sorted({whole("a checkpoint", t, 1, horizon) for t in checkpoints} | {horizon})
+    times = sorted(
+        {whole("a checkpoint", round(number("a checkpoint", t)), 1, horizon) for t in checkpoints}
+        | {horizon}
+    )
     world = _world(problem)
     one_run = partial(_run, world, learner, times, seed)
     scores, logs = zip(*in_processes(one_run, runs, label="learning", cores=cores), strict=True)
     t, score = np.array(times), np.array(scores)
     reward = world.low * t + world.unit * score[:, :, PAID]
     regret = None if world.gain is None else t * world.gain - reward
-    return Curves(t, reward, regret, score[:, :, GAPS] if world.leaps else None, list(logs))
+    return Curves(t, reward, regret, score[:, :, GAPS] if world.leaps else None, runs, list(logs))
 
 
 def _world(problem: Any) -> World:
@@ -125,12 +128,14 @@ def _in_episodes(
 
 def _by_step(world: World, learner: Any, times: list[int], rng: Generator) -> Iterator[int]:
     world.begin(_bins(learner, 1), rng)
-    state, available, stops = world.observed(), world.available, set(times)
+    (numbers, available), stops = world.as_given(), set(times)
+    state = numbers[world.observed()]
     for t in range(1, times[-1] + 1):
         action = learner.act(state, available, rng)
-        if not (0 <= action < available.shape[1] and available[state, action]):
-            raise ValueError(f"act chose action {action}, which state {state} does not offer")
-        reward, next_state = world.step(action, rng), world.observed()
+        numbered = isinstance(action, int | np.integer) and 0 <= action < available.shape[1]
+        if not (numbered and available[state, int(action)]):
+            raise ValueError(f"act chose action {action!r}, which state {state} does not offer")
+        reward, next_state = world.step(int(action), rng), numbers[world.observed()]
         learner.observe(state, action, reward, next_state)
         state = next_state
         if t % 1000 == 0 or t in stops:
@@ -143,7 +148,10 @@ def _checked(plan: Plan, visits: FloatArray, available: BoolArray) -> tuple[IntA
         raise TypeError(f"plan must return an rs.Plan, not {type(plan).__name__}")
     policy = np.asarray(plan.policy)
     if policy.shape != (len(visits),) or policy.dtype.kind not in "iub":
-        raise ValueError(f"a policy must be {len(visits)} whole numbers, not {policy!r}")
+        raise ValueError(
+            f"a policy must be {len(visits)} whole numbers, one for each bin or each state of "
+            f"mdp.reachable(), not {policy!r}"
+        )
     policy, left = policy.astype(np.int64), np.empty(len(visits) + 1, np.int64)
     if (state := _doubling_budgets(policy, visits, available, left)) >= 0:
         raise ValueError(f"the policy takes action {policy[state]}, not offered in state {state}")

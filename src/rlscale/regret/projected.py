@@ -33,13 +33,14 @@ class Pooled(Projected):
     """`Projected`, where a state also uses the samples of states that it cannot be told from.
 
     This is a heuristic. A pool speaks for an action only while N(s, a) ≥ √N(s), so that a state
-    which secretly differs is found out.
+    which secretly differs is found out, and N(s, a) ≥ log t, so that every state is sought.
     """
 
     def sharing(self, counts: Counts, bias: FloatArray) -> Sharing:
         visits = counts.visits
         price = np.zeros((len(visits), 2, visits.shape[1]))
-        price[:, 1][visits**2 < visits.sum(axis=1, keepdims=True)] = np.inf
+        needed = np.maximum(np.sqrt(visits.sum(axis=1, keepdims=True)), math.log(2 + visits.sum()))
+        price[:, 1][visits < needed] = np.inf
         return Sharing(*_pools(counts, bias), price)
 
 

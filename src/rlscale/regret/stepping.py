@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba.extending import is_jitted, register_jitable
+from numba import types
+from numba.extending import is_jitted, overload, register_jitable
 from numpy.random import Generator
 
 from rlscale.core.arrays import FloatArray, IntArray
@@ -14,12 +15,14 @@ from rlscale.problems.smooth import SmoothMDP
 from rlscale.regret.counts import Counts, add
 from rlscale.regret.world import PAID, World, grid_actions
 
+WRONG_SHAPE = "step must return a state that is a number if d is 1, and else has d coordinates"
+
 
 class SteppedWorld(World):
     leaps = False
 
     def __init__(self, problem: SmoothMDP) -> None:
-        super().__init__(problem, problem.reward_range)
+        super().__init__(problem, *problem.reward_range)
         self.gain = problem.gain
         self.stride = 10**7 if is_jitted(problem.step) else 10**5
 
@@ -28,7 +31,7 @@ class SteppedWorld(World):
         if self.state is None:
             start = np.full(self.problem.d, self.problem.start, dtype=float)
             self.state = start if self.problem.d > 1 else float(start[0])
-        self.rules = self.n, self.problem.d, self.low, self.unit
+        self.rules = self.n, self.low, self.unit
 
     def follow(self, policy: IntArray, left: IntArray, counts: Counts, rng: Generator) -> None:
         step = self.problem.step
@@ -36,12 +39,13 @@ class SteppedWorld(World):
         self.state = loop(step, rng, policy, left, self.state, self.rules, counts, self.score)
 
     def step(self, action: int, rng: Generator) -> float:
-        reward, self.state = self.problem.step(self.state, action, rng)
+        reward, reached = self.problem.step(self.state, action, rng)
+        self.state = _like(self.state, reached)
         self.score[PAID] += (paid := _scaled(reward, self.low, self.unit))
         return paid
 
     def observed(self) -> int:
-        return _bin(self.state, self.n, self.problem.d)
+        return _bin(self.state, self.n)
 
 
 @register_jitable
@@ -60,16 +64,42 @@ def _along_axis(x: float, n: int) -> int:
 
 
 @register_jitable
-def _bin(state: Any, n: int, d: int) -> int:
-    if isinstance(state, (float, int, np.float32)):
-        index, axes = _along_axis(float(state), n), 1
-    else:
-        index, axes = 0, len(state)
-        for x in state:
-            index = index * n + _along_axis(x, n)
-    if axes != d:
-        raise ValueError("step must return a state with d coordinates, and d is", d)
+def _bin(state: Any, n: int) -> int:
+    if isinstance(state, float):
+        return _along_axis(state, n)
+    index = 0
+    for x in state:
+        index = index * n + _along_axis(x, n)
     return index
+
+
+def _like(state: Any, reached: Any) -> Any:
+    """What `step` returned, as a float or an array of floats like the state before it."""
+    if isinstance(reached, float) and isinstance(state, float):
+        return reached
+    point = np.array(reached, dtype=float)
+    if point.shape != np.shape(state):
+        raise ValueError(WRONG_SHAPE)
+    return point if point.ndim else float(point)
+
+
+@overload(_like)
+def _like_compiled(state: Any, reached: Any) -> Any:
+    def as_float(state: Any, reached: Any) -> Any:
+        return np.float64(reached)
+
+    def copied(state: Any, reached: Any) -> Any:
+        if len(reached) != len(state):
+            raise ValueError(WRONG_SHAPE)
+        for axis in range(len(state)):
+            state[axis] = reached[axis]
+        return state
+
+    if isinstance(state, types.Number) != isinstance(reached, types.Number):
+        raise ValueError(WRONG_SHAPE)
+    if isinstance(state, types.Number):
+        return as_float
+    return copied
 
 
 def _stepping(
@@ -78,15 +108,16 @@ def _stepping(
     policy: IntArray,
     left: IntArray,
     state: Any,
-    rules: tuple[int, int, float, float],
+    rules: tuple[int, float, float],
     counts: Counts,
     score: FloatArray,
 ) -> Any:
-    n, d, low, unit = rules
-    here = _bin(state, n, d)
+    n, low, unit = rules
+    here = _bin(state, n)
     while left[-1] > 0 and left[here] > 0:
-        reward, state = step(state, policy[here], rng)
-        paid, there = _scaled(reward, low, unit), _bin(state, n, d)
+        reward, reached = step(state, policy[here], rng)
+        state = _like(state, reached)
+        paid, there = _scaled(reward, low, unit), _bin(state, n)
         add(counts, here, policy[here], there, 1, paid, paid * paid)
         score[PAID] += paid
         left[here] -= 1

@@ -1,5 +1,6 @@
 """One run's environment, as a learner with given bins meets it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -27,10 +28,8 @@ class World:
     available: BoolArray
     state: Any
 
-    def __init__(self, problem: Any, reward_range: tuple[float, float]) -> None:
-        self.problem = problem
-        low, high = reward_range
-        self.low, self.unit = (0.0, 1.0) if low >= 0 and high <= 1 else (low, high - low or 1.0)
+    def __init__(self, problem: Any, low: float = 0.0, high: float = 1.0) -> None:
+        self.problem, self.low, self.unit = problem, low, high - low or 1.0
 
     def task(self, horizon: int) -> Task:
         problem = self.problem
@@ -40,6 +39,10 @@ class World:
     def begin(self, bins: Any, rng: Generator) -> None:
         self.score, self.state = np.zeros(2), None
         self.use_bins(bins, rng)
+
+    def as_given(self) -> tuple[Sequence[int], BoolArray]:
+        """Each observation's number among the problem's own states, and what those offer."""
+        return range(len(self.available)), self.available
 
     def use_bins(self, bins: Any, rng: Generator) -> None:
         raise NotImplementedError

@@ -27,6 +27,9 @@ class Result(Protocol):
     @property
     def log_axes(self) -> bool: ...
 
+    @property
+    def cumulative(self) -> bool: ...
+
     def curves(self) -> Mapping[str, tuple[Any, Any]]: ...
 
 
@@ -56,7 +59,7 @@ def _scale_logarithmically(ax: Axes) -> None:
     ax.set_xscale("log")
     means = [np.asarray(line.get_ydata(), dtype=float) for line in ax.lines]
     # A lucky or optimal learner ends at or below zero, which a logarithmic axis would hide.
-    if all(mean[-1] > 0 for mean in means):
+    if all(mean[-1] > 0 for mean in means if mean.size):
         ax.set_yscale("log")
     else:
         ax.set_yscale("symlog")
@@ -69,6 +72,9 @@ class Comparison:
 
     figure: Figure
     differences: pd.DataFrame
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.differences
 
     def __repr__(self) -> str:
         return self.differences.to_string(index=False)
@@ -85,7 +91,7 @@ def _difference(first: Result, second: Result, paired: bool) -> tuple[Any, ...]:
     shared, here, there = np.intersect1d(x, other_x, return_indices=True)
     if not shared.size:
         raise ValueError(f"the results share no value of {first.x_label!r} to be compared at")
-    if first.log_axes:
+    if first.cumulative:
         a, b, where = a[:, here[-1]], b[:, there[-1]], f"at {shared[-1]:g}"
     else:
         a, b = a[:, here].mean(axis=1), b[:, there].mean(axis=1)
@@ -97,8 +103,8 @@ def _difference(first: Result, second: Result, paired: bool) -> tuple[Any, ...]:
 def compare(results: Mapping[str, Result], *, paired: bool = True) -> Comparison:
     """Draw results of one kind together, and give an interval on the difference of each pair.
 
-    Regret is compared at the last step that both reach, and other curves by their mean. Equally
-    many runs are paired by their number, which is valid with any seeds and sharper with the same.
+    Results of `learn` are compared at the last step that both reach, and others by their mean.
+    Equally many runs are paired by their number: valid with any seeds, and sharper with the same.
     """
     if not isinstance(results, Mapping) or not results:
         raise ValueError('compare takes results by name, as in {"UCRL2": curves, "mine": other}')

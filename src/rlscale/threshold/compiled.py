@@ -3,12 +3,14 @@
 The second keeps the kernels cached, whatever the rule.
 """
 
+import inspect
 import math
 from collections.abc import Callable
 from functools import cache
 from typing import Any, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
@@ -25,13 +27,14 @@ def inlined(function: F) -> F:
 
 
 @cache  # also keeps the machine code alive
-def _compile(function: Callable[..., float]) -> Any:
+def _compile(function: Callable[..., float], constants: tuple[bytes | str, ...]) -> Any:
     try:
-        rule = numba.njit(getattr(function, "py_func", function), boundscheck=True)
+        rule = numba.njit(function, boundscheck=True)
 
         def guarded(G: float, memory: Any, size: int) -> float:
             try:
-                return rule(G, numba.carray(memory, size))
+                pay = rule(G, numba.carray(memory, size))
+                return math.nan if pay is None else pay
             except Exception:  # an exception cannot cross a C call; callers refuse the NaN
                 return math.nan
 
@@ -43,8 +46,18 @@ def _compile(function: Callable[..., float]) -> Any:
         ) from error
 
 
-def address_of(function: Callable[..., float]) -> int:
-    return _compile(function).address
+def constants_of(function: Callable[..., float]) -> tuple[bytes | str, ...]:
+    """The outer variables that a rule reads. Numba freezes them, so new ones need a new compile."""
+    source = getattr(function, "py_func", function)
+    if not inspect.isfunction(source):
+        raise TypeError(f"a rule must be a function of (G, memory), not {function!r}")
+    outer = inspect.getclosurevars(source)
+    read = {**outer.globals, **outer.nonlocals}.values()
+    return tuple(x.tobytes() if isinstance(x, np.ndarray) else repr(x) for x in read)
+
+
+def address_of(function: Callable[..., float], constants: tuple[bytes | str, ...]) -> int:
+    return _compile(getattr(function, "py_func", function), constants).address
 
 
 def _call_rule(_: Any, address: Any, G: Any, memory: Any) -> Any:

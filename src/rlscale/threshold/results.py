@@ -25,6 +25,7 @@ class Play:
 
     x_label: ClassVar[str] = "Step"
     log_axes: ClassVar[bool] = False
+    cumulative: ClassVar[bool] = False
 
     @cached_property
     def optimal(self) -> BoolArray:
@@ -71,6 +72,7 @@ class Fit:
 
     x_label: ClassVar[str] = "Episode"
     log_axes: ClassVar[bool] = False
+    cumulative: ClassVar[bool] = False
 
     def curves(self) -> dict[str, tuple[IntArray, NDArray[Any]]]:
         episodes = np.arange(1, self.returns.shape[1] + 1)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from rlscale.core.arrays import FloatArray
 from rlscale.core.checks import number, one_of, whole
 from rlscale.threshold import payments
-from rlscale.threshold.compiled import address_of
+from rlscale.threshold.compiled import address_of, constants_of
 from rlscale.threshold.payments import Terms
 
 
@@ -118,14 +118,16 @@ class OwnRule(Rule):
 
     function: Callable[[float, FloatArray], float]
     memory: Sequence[float] = (0.0,)
+    _constants: tuple[bytes | str, ...] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         if np.ndim(self.memory) != 1 or len(self.memory) == 0:
             raise ValueError(f"memory must be a list of one or more numbers, not {self.memory!r}")
+        object.__setattr__(self, "_constants", constants_of(self.function))
         self.terms()
 
     def terms(self) -> Terms:
-        return Terms(payments.OWN, address=address_of(self.function))
+        return Terms(payments.OWN, address=address_of(self.function, self._constants))
 
     def new_memory(self, runs: int) -> FloatArray:
         return np.tile(np.asarray(self.memory, float), (runs, 1))
