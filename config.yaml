@@ -247,7 +247,7 @@ presets:
     # regret
     ucagg: {runs: 3, horizon: 1e7, size: 2, failure_runs: 2}
     ucagg_scaling: {instances: 2, times: [1e5, 1e6], gaps: [0.01, 0.1], horizon: 1e6, sizes: [1, 2], states: 6, block_counts: [2, 3], looseness: [0, 0.5]}
-    uccrl: {runs: 2, last_at_0: 1e7, last_at_1: 1e8, bins: [2, 4, 8, 16], frequencies: [2, 4, 8, 16], literal_bins: 50, theorem_runs: 2}
+    uccrl: {runs: 2, last_at_0: 1e7, last_at_1: 1e8, bins: [2, 4, 8, 16], frequencies: [2, 4, 8, 16], literal_bins: 100, theorem_runs: 2}
     uccrl_plane: {runs: 2, horizon: 1e9, bins: [2, 4]}
     open_finite: {instances: 2, horizon: 1e4, blocks: [[2, 3]], odd_blocks: [2, 3], long_horizon: 1e6}
     open_smooth: {runs: 2, rough_runs: 2, times: [1e4, 1e5], frequencies: [2, 4], uccrl_bins: [1, 4], fixed_bins: [4, 8], max_bins: 16}

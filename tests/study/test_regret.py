@@ -52,7 +52,7 @@ def test_a_table_stacks_into_the_runs_that_learn_gives():
 
 
 def test_times_in_prose():
-    assert [tools.power(t) for t in (10, 10**12, 31_622_777)] == ["10", "10¹²", "3.2·10⁷"]
+    assert [tools.power(t) for t in (10, 10**12, 31_622_777)] == ["10", "10¹²", "3.2×10⁷"]
 
 
 def test_a_ratio_to_no_regret_is_undefined_and_warns_of_nothing(recwarn):

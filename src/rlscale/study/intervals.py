@@ -32,6 +32,8 @@ class Interval:
         return not (math.isnan(self.low) or math.isnan(self.high))
 
     def __format__(self, spec: str) -> str:
+        if math.isnan(self.value):
+            return "undefined"
         value, low, high = (readable(x, spec or ".3g") for x in (self.value, self.low, self.high))
         if not self.known:
             return f"{value} (no interval)"

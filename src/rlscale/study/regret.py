@@ -11,7 +11,8 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from rlscale.core.arrays import FloatArray
-from rlscale.regret import Counts, Curves, Plan, Task, learn
+from rlscale.regret import Counts, Curves, Plan, learn
+from rlscale.regret.learner import Wrapper
 from rlscale.study.intervals import Interval
 from rlscale.study.text import readable
 
@@ -97,18 +98,11 @@ def regret_at(n: ArrayLike, bins: ArrayLike, regret: FloatArray) -> FloatArray:
 
 
 @dataclass
-class Audited:
+class Audited(Wrapper):
     """UCRL2, UCAgg or UCCRL, noting in each episode whether the truth is still plausible."""
 
-    learner: Any
     P: FloatArray
     mean_reward: FloatArray
-
-    def start(self, task: Task) -> None:
-        self.learner.start(task)
-
-    def bins(self, t: int) -> Any:
-        return self.learner.bins(t)
 
     def plan(self, counts: Counts, t: int, rng: Generator) -> Plan:
         bounds, plan = self.learner.plausible(counts, t), self.learner.plan(counts, t, rng)
@@ -133,12 +127,8 @@ def during(curves: Curves, column: str) -> FloatArray:
 
 
 def power(t: float) -> str:
-    """A time as prose writes it: 10⁶, or 3.2·10⁷."""
-    digits = math.floor(math.log10(t) + 1e-9)
-    if digits < 4:
-        return f"{t:,.0f}"
-    lead = f"{t / 10**digits:.2g}·".removeprefix("1·")
-    return lead + "10" + str(digits).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
+    """A time as prose writes it: 10⁶, or 3.2×10⁷."""
+    return f"{t:,.0f}" if t < 1e4 else readable(t, ".1e").replace(".0×", "×").removeprefix("1×")
 
 
 def period(times: Sequence[float] | FloatArray) -> str:
@@ -148,9 +138,8 @@ def period(times: Sequence[float] | FloatArray) -> str:
 
 def stated(estimate: Interval | float, spec: str = ".2f") -> str:
     """An estimate as prose writes it. A slope through one point, or 0 / 0, is "undefined"."""
-    if isinstance(estimate, Interval):
-        return "undefined" if math.isnan(estimate.value) else format(estimate, "z" + spec)
-    return "undefined" if math.isnan(estimate) else readable(estimate, "z" + spec)
+    interval = estimate if isinstance(estimate, Interval) else Interval.exact(estimate)
+    return format(interval, "z" + spec)
 
 
 def counted(number: int, noun: str) -> str:

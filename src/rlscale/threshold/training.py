@@ -69,6 +69,9 @@ def train(
 
     width = min(width, -(-runs // core_count(cores)))
     batches = [slice(first, min(first + width, runs)) for first in range(0, runs, width)]
+    # Neighbouring batches share cache lines of the result, so they should not run together.
+    apart = -(-len(batches) // core_count(cores))
+    batches = [some for first in range(apart) for some in batches[first::apart]]
     in_threads(task, batches, total=runs * episodes, label="training", cores=cores)
 
 
