@@ -136,7 +136,7 @@ def regret_table(results: Mapping[str, Any]) -> str:
         T, pseudo = curves.t[-1], mean_interval(curves.pseudo_regret[:, -1])
         regret = mean_interval(curves.regret[:, -1])
         rows.append((name, f"{T:,}", f"{pseudo:.3g}", f"{regret:.3g}", readable(pseudo.value / T)))
-    text = markdown_table(("learner", "steps", "pseudo-regret", "regret", "Loss per step"), rows)
+    text = markdown_table(("learner", "steps", "pseudo-regret", "regret", "loss per step"), rows)
     if len({row[1] for row in rows}) > 1:
         text += "\n\nLearners that plan slowly stop early. More `minutes` take them further."
     return text
