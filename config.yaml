@@ -166,11 +166,14 @@ ucagg_scaling:
 uccrl:
   alphas: [0.5, 0.75, 1]  # the notebook runs once for each
   runs: 6               # at each n and f
-  first: 1e6            # the exponents are fitted from this T,
+  first: 1e6            # the exponents are fitted from this T, before which UCCRL hardly learns,
   last_at_0: 1e8        # up to a T that grows geometrically with α, from this at α = 0
   last_at_1: 1e12       # to this at α = 1
   bins: [2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128]
   frequencies: [2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192]  # of the waves; reach past the bins
+  rough: 0.6            # below this α the best n grows faster, so the grid also gets
+  rough_bins: [192]     # these bins
+  rough_frequencies: [256]  # and these frequencies
   single: 4             # the frequency of the wave that is studied alone
   literal_bins: 220     # the literal n = T^(1/(2+2α)) is run up to this many bins
   delta: 0.05
@@ -247,7 +250,7 @@ presets:
     # regret
     ucagg: {runs: 3, horizon: 1e7, size: 2, failure_runs: 2}
     ucagg_scaling: {instances: 2, times: [1e5, 1e6], gaps: [0.01, 0.1], horizon: 1e6, sizes: [1, 2], states: 6, block_counts: [2, 3], looseness: [0, 0.5]}
-    uccrl: {runs: 2, last_at_0: 1e7, last_at_1: 1e8, bins: [2, 4, 8, 16], frequencies: [2, 4, 8, 16], literal_bins: 100, theorem_runs: 2}
+    uccrl: {runs: 2, last_at_0: 1e7, last_at_1: 1e8, bins: [2, 4, 8, 16], frequencies: [2, 4, 8, 16], rough: 0, literal_bins: 100, theorem_runs: 2}
     uccrl_plane: {runs: 2, horizon: 1e9, bins: [2, 4]}
     open_finite: {instances: 2, horizon: 1e4, blocks: [[2, 3]], odd_blocks: [2, 3], long_horizon: 1e6}
     open_smooth: {runs: 2, rough_runs: 2, times: [1e4, 1e5], frequencies: [2, 4], uccrl_bins: [1, 4], fixed_bins: [4, 8], max_bins: 16}

@@ -82,6 +82,9 @@ class UCCRL(Section):
     last_at_1: Horizon
     bins: Sizes
     frequencies: Sizes
+    rough: Share
+    rough_bins: list[Size]
+    rough_frequencies: list[Size]
     single: Size
     literal_bins: Size
     delta: Level
