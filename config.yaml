@@ -165,7 +165,7 @@ ucagg_scaling:
 
 uccrl:
   alphas: [0.5, 0.75, 1]  # the notebook runs once for each
-  runs: 6               # at each n and f
+  runs: 4               # at each n and f
   first: 1e6            # the exponents are fitted from this T, before which UCCRL hardly learns,
   last_at_0: 1e8        # up to a T that grows geometrically with α, from this at α = 0
   last_at_1: 1e12       # to this at α = 1
@@ -209,7 +209,7 @@ open_finite:
   sublinear: 0.5        # its exponent on "near" must be at most this
 
 open_smooth:
-  runs: 8               # on each problem,
+  runs: 6               # on each problem,
   rough_runs: 3         # except the waves with α < 1, whose fine grids cost more
   times: [1e6, 1e7, 1e8]
   delta: 0.05
